@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { parseAllow, parsePaused, parseShare } from '../../shared/core/annotations.ts';
-import { parseFailure } from '../../shared/core/claim/failure.ts';
+import { parseFailure } from '../../shared/core/claim/driver-error.ts';
 import { parseEbsEvent } from '../../shared/core/ebs/event.ts';
 import { decodeHint } from '../../shared/core/hint.ts';
 import { formatSize, parseQuantity, parseSize } from '../../shared/core/quantity.ts';

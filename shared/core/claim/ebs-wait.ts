@@ -4,7 +4,7 @@ import * as say from '../findings/ebs.ts';
 import { optimizingOverdue, throttlingOverdue } from '../findings/expansion.ts';
 import { GI } from '../quantity.ts';
 import { MINUTE_MS, SECOND_MS } from '../time.ts';
-import type { Failure } from './failure.ts';
+import type { Failure } from './driver-error.ts';
 import { entering, type Expansion } from './memory.ts';
 import type { ClaimSnapshot, Progress } from './snapshot.ts';
 import { retry } from './wake.ts';

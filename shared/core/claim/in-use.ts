@@ -6,7 +6,7 @@ import { hasFinished, podsUsing, takesClaimWithIt, type Pod } from '../kubernete
 import { permission } from '../policy.ts';
 import { digest } from '../text.ts';
 import { MINUTE_MS, SECOND_MS } from '../time.ts';
-import type { Failure } from './failure.ts';
+import type { Failure } from './driver-error.ts';
 import { entering, type Expansion } from './memory.ts';
 import type { Outcome } from './request.ts';
 import type { ClaimSnapshot, Progress } from './snapshot.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { failureSchema } from './failure.ts';
+import { failureSchema } from './driver-error.ts';
 
 const bytes = z.string().regex(/^\d+$/);
 

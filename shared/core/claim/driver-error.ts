@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { plain } from '../text.ts';
+import { parseTime } from '../time.ts';
+
+/** Each kind of failure by its words. EBS's driver wraps them all as `Internal`: codes say little. */
+const WORDS = [
+  ['sixHourLimit', /VolumeModificationRateExceeded.*at least 6 hours/s],
+  ['rateLimit', /VolumeModificationRateExceeded|maximum modification rate per volume/],
+  ['optimizing', /in OPTIMIZING state|IncorrectModificationState/],
+  ['throttled', /RequestLimitExceeded|\bThrottling(Exception)?\b|retry quota exceeded/],
+  ['regionalQuota', /(VolumeModificationSize|Volume|MaxIOPS)LimitExceeded/],
+  ['driverUnauthorized', /UnauthorizedOperation/],
+  ['tooLarge', /too large for volume type/],
+  // The resizer's own refusal: it still counts a pod, and did not call the driver.
+  ['heldByResizer', /only supports offline expansion and volume is currently in-use/],
+  ['attached', /code = FailedPrecondition/],
+  ['rejected', /code = (InvalidArgument|OutOfRange|NotFound)|InvalidParameter|Volume\.NotFound/],
+] as const;
+
+export const failureSchema = z.object({
+  kind: z.enum([...WORDS.map(([kind]) => kind), 'other']),
+  /** The innermost cause, without the request id that changes with every attempt. */
+  cause: z.string(),
+  /** The time after AWS's `Wait until`. */
+  statedMs: z.number().optional(),
+  /** The maximum that AWS named for the volume's type. */
+  maxGiB: z.number().optional(),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
+export function parseFailure(text: string): Failure {
+  const stated = /Wait until (\d[\d:.T+-]+Z|\d[\d:.T-]+[+-]\d\d:\d\d)/.exec(text)?.[1];
+  const maxGiB = /maximum is (\d{1,9}) ?GiB/.exec(text)?.[1];
+  const innermost = text.split(/desc = |api error /).at(-1) ?? text;
+  return {
+    kind: WORDS.find(([, words]) => words.test(text))?.[0] ?? 'other',
+    cause: plain(innermost.replace(/,?\s*(status code: \d+, )?request ?id: [\w-]*/gi, ''), 240),
+    statedMs: stated === undefined ? undefined : parseTime(stated),
+    maxGiB: maxGiB === undefined ? undefined : Number(maxGiB),
+  };
+}
