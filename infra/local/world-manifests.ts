@@ -71,7 +71,7 @@ export function statefulSetManifest(name: string, options: StatefulSetOptions = 
     replicas,
     serviceName: name,
     selector: { matchLabels: labels },
-    template: { metadata: { labels }, spec: podSpec('Always') },
+    template: { metadata: { labels }, spec: podSpec('Always', [], Object.keys(templates)) },
     volumeClaimTemplates: Object.entries(templates).map(([template, size]) =>
       claimManifest(template, { size, className }),
     ),
@@ -88,15 +88,25 @@ export function quotaManifest(
 }
 
 /** With no scheduler, a pod names its node itself. Only such a pod is deleted gracefully. */
-function podSpec(restartPolicy: string, claims: readonly string[] = []): RawObject {
+function podSpec(
+  restartPolicy: string,
+  claims: readonly string[] = [],
+  templates: readonly string[] = [],
+): RawObject {
   const volumes = claims.map((claimName, index) => ({
     name: `volume-${index}`,
     persistentVolumeClaim: { claimName },
   }));
+  const volumeMounts = [...volumes.map(({ name }) => name), ...templates].map((name) => ({
+    name,
+    mountPath: `/mnt/${name}`,
+  }));
   return {
     nodeName: NODE_NAME,
     restartPolicy,
-    containers: [{ name: 'main', image: 'app:1' }],
+    containers: [
+      { name: 'main', image: 'app:1', ...(volumeMounts.length > 0 && { volumeMounts }) },
+    ],
     volumes: volumes.length > 0 ? volumes : undefined,
   };
 }

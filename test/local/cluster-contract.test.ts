@@ -70,13 +70,14 @@ describeReal('the real control plane', () => {
       // An hour ahead of the wall, the clock stands still, and so no back-off can run out.
       await world.clock.advance(HOUR_MS);
       await world.until(() => world.nextDueMs() > world.clock.nowMs());
-      [world.resizers.ebs.stopped, world.ebs.modifyError] = [true, undefined];
+      world.resizers.ebs.stop();
+      world.ebs.modifyError = undefined;
       for (const value of [null, EBS_DRIVER]) {
         await plane.cluster.patch(ref, {
           metadata: { annotations: { [RESIZER_ANNOTATION]: value } },
         });
       }
-      world.resizers.ebs.stopped = false;
+      world.resizers.ebs.start();
       expect(await world.until(() => world.ebs.modifications[0])).toMatchObject({ targetGiB: 20 });
     } finally {
       await running.stop();

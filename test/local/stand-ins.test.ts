@@ -4,17 +4,14 @@ import {
   DescribeVolumesModificationsCommand,
   EC2Client,
 } from '@aws-sdk/client-ec2';
-import {
-  IN_TREE_PROVISIONER,
-  OFFLINE_DRIVER,
-  OTHER_DRIVER,
-} from '../../infra/local/stand-ins/drivers.ts';
+import { IN_TREE_PROVISIONER } from '../../infra/local/stand-ins/drivers.ts';
 import { THROTTLED } from '../../infra/local/stand-ins/ebs.ts';
 import { startEc2Server } from '../../infra/local/stand-ins/ec2-server.ts';
 import { EBS_DRIVER, RESIZER_ANNOTATION } from '../../infra/local/stand-ins/views.ts';
 import { World } from '../../infra/local/world.ts';
 import { GI } from '../../shared/core/quantity.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../shared/core/time.ts';
+import { HOUR_MS, MINUTE_MS } from '../../shared/core/time.ts';
+import { CALL } from '../support/scene.ts';
 
 const sample = (name) => JSON.parse(readFileSync(`test/samples/${name}.json`, 'utf8'));
 const conditions = async (world, ref) =>
@@ -43,7 +40,7 @@ async function aClaimInBackOff(options = {}) {
   await world.advance(65 * MINUTE_MS);
   world.ebs.modifyError = undefined;
   const hasGrown = async () => {
-    await world.step();
+    await world.advance(CALL);
     return world.ebs.modifications.length > 0;
   };
   return { world, ref, hasGrown };
@@ -54,22 +51,10 @@ describe.each(['v1.2', 'v1.4', 'v2.2'])('resizer %s', (resizerVersion) => {
     const { world, ref, hasGrown } = await aClaimInBackOff({ resizerVersion });
     await world.annotate(ref, { 'example.com/retry': 'now' });
     await world.request(ref, '20480Mi');
-    await world.advance(5 * MINUTE_MS - 1);
+    await world.advance(5 * MINUTE_MS - CALL - 1);
     expect(await hasGrown()).toBe(false);
     await world.advance(1);
     expect(await hasGrown()).toBe(true);
-  });
-
-  test('wakes at once when its own annotation changes', async () => {
-    const { world, ref, hasGrown } = await aClaimInBackOff({ resizerVersion });
-    await world.annotate(ref, { [RESIZER_ANNOTATION]: EBS_DRIVER });
-    expect(await hasGrown()).toBe(true);
-  });
-
-  test('wakes for a lowered request only if it can recover', async () => {
-    const { world, ref, hasGrown } = await aClaimInBackOff({ resizerVersion });
-    await world.request(ref, '15Gi');
-    expect(await hasGrown()).toBe(resizerVersion === 'v2.2');
   });
 
   test('calls the driver while the node step is pending only if it is old', async () => {
@@ -80,33 +65,6 @@ describe.each(['v1.2', 'v1.4', 'v2.2'])('resizer %s', (resizerVersion) => {
     await world.advance(HOUR_MS);
     expect(world.resizers.ebs.calls).toHaveLength(resizerVersion === 'v2.2' ? 1 : 2);
   });
-
-  test('does not notice a pod finish, and before v1.4 counts it until it is deleted', async () => {
-    const { world, ref } = await aClaim({ resizerVersion, provisioner: OFFLINE_DRIVER });
-    const { pod } = await world.add.job('export', { claims: ['data'] });
-    const isGrownAfterWaking = async (value) => {
-      await world.annotate(ref, { [RESIZER_ANNOTATION]: value });
-      await world.step();
-      return (await conditions(world, ref)).includes('FileSystemResizePending');
-    };
-    await world.request(ref, '20Gi');
-    await world.advance(HOUR_MS);
-    await world.kubelet.finishPod('default', pod.name, 'Succeeded');
-    await world.advance(10 * SECOND_MS);
-    expect(await isGrownAfterWaking(null)).toBe(false);
-    expect(await isGrownAfterWaking(OFFLINE_DRIVER)).toBe(resizerVersion !== 'v1.2');
-    await world.admin.delete(pod);
-    expect(await isGrownAfterWaking(null)).toBe(true);
-  });
-});
-
-test('an in-tree claim is stranded without the annotation, and wakes when it is back', async () => {
-  const { world, ref, hasGrown } = await aClaimInBackOff({ provisioner: IN_TREE_PROVISIONER });
-  await world.annotate(ref, { [RESIZER_ANNOTATION]: null });
-  await world.advance(DAY_MS);
-  expect(await hasGrown()).toBe(false);
-  await world.annotate(ref, { [RESIZER_ANNOTATION]: EBS_DRIVER });
-  expect(await hasGrown()).toBe(true);
 });
 
 test('a removal that is undone between two steps still wakes the resizer', async () => {
@@ -114,19 +72,6 @@ test('a removal that is undone between two steps still wakes the resizer', async
   await world.annotate(ref, { [RESIZER_ANNOTATION]: null });
   await world.annotate(ref, { [RESIZER_ANNOTATION]: EBS_DRIVER });
   expect(await hasGrown()).toBe(true);
-});
-
-test('an infeasible size is not tried again for a wake-up', async () => {
-  const { world, ref } = await aClaim({ provisioner: OTHER_DRIVER });
-  world.drivers.other.failure = { code: 'OutOfRange', text: 'too big' };
-  await world.request(ref, '20Gi');
-  await world.step();
-  await world.annotate(ref, { [RESIZER_ANNOTATION]: OTHER_DRIVER });
-  await world.advance(4 * MINUTE_MS);
-  expect(world.resizers.other.calls).toHaveLength(1);
-  expect((await world.claim(ref)).status.allocatedResourceStatuses.storage).toBe(
-    'ControllerResizeInfeasible',
-  );
 });
 
 test.each([
@@ -142,7 +87,7 @@ test.each([
     for (const start of startsHours)
       world.ebs.seedModification(volumeId, world.clock.nowMs() + start * HOUR_MS);
     await world.request(ref, '20Gi');
-    await world.advance(hours * HOUR_MS);
+    await world.advance(hours * HOUR_MS + CALL);
     expect(JSON.parse(withoutIds((await world.admin.get(ref)).status))).toEqual(
       JSON.parse(withoutIds(sample(name).claim.status)),
     );
@@ -163,7 +108,7 @@ test('events are counted, combined and expired, and only new ones are exported',
   expect(Object.keys(failures[0]).sort()).toEqual(
     Object.keys(sample('webhook-resize-failed')).sort(),
   );
-  world.resizers.ebs.stopped = true;
+  world.resizers.ebs.stop();
   await world.advance(HOUR_MS);
   expect((await world.admin.list('Event')).items).toEqual([]);
 });
@@ -219,7 +164,7 @@ test('the real EC2 client reads the stand-in, errors included', async () => {
 test('a Block claim needs no node step', async () => {
   const { world, ref } = await aClaim({ volumeMode: 'Block' });
   await world.request(ref, '100G');
-  await world.step();
+  await world.advance(CALL);
   expect([await capacityGi(world, ref), await conditions(world, ref)]).toEqual([94, []]);
 });
 

@@ -14,10 +14,27 @@ export interface GrpcError {
   text: string;
 }
 
-export type Expansion = { capacityBytes: bigint } | GrpcError;
+export type Expansion = { capacityBytes: bigint; wasLargeEnough?: boolean } | GrpcError;
+
+export interface DriverCall {
+  handle: string;
+  sizeBytes: bigint;
+  /** When it began. */
+  atMs: number;
+  /** Absent until it has reached the storage. */
+  result?: Expansion;
+}
+
+/** The EBS driver waits this long for a second change to merge, before it calls EC2. */
+export const CALL_DELAY_MS = 2 * SECOND_MS;
+
+/** From the storage's answer to the driver's: it waits for a modification to take effect. */
+export function replyDelayMs(result: Expansion): number {
+  return 'code' in result || result.wasLargeEnough ? 0 : 2 * SECOND_MS;
+}
 
 export interface CsiDriver {
-  /** CSI's ControllerExpandVolume. */
+  /** CSI's ControllerExpandVolume, at the moment when it reaches the storage. */
   expand(handle: string, sizeBytes: bigint): Expansion;
 }
 

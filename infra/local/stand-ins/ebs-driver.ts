@@ -1,21 +1,24 @@
 import { GI } from '../../../shared/core/quantity.ts';
-import type { CsiDriver, Expansion } from './drivers.ts';
+import type { CsiDriver, Expansion, GrpcError } from './drivers.ts';
 import type { EbsStandIn, Ec2Error } from './ebs.ts';
 
 const INVALID_ARGUMENT = /^(InvalidParameter|Unknown|UnsupportedOperation|ValidationError)/;
 const EXHAUSTED = /^(VolumeModificationSizeLimitExceeded|MaxIOPSLimitExceeded)$/;
 
-/** aws-ebs-csi-driver, without its few seconds of waiting. Every failure is an outer `Internal`. */
+/** aws-ebs-csi-driver. Every failure of EC2 is an outer `Internal`. */
 export class EbsDriver implements CsiDriver {
   /** `sdk-v1` is the wording of drivers up to v1.21. */
   wording: 'sdk-v1' | 'sdk-v2' = 'sdk-v2';
+  /** While set, the answer to every call, as from a driver that is going down. */
+  failure: GrpcError | undefined;
 
   constructor(private readonly ebs: EbsStandIn) {}
 
   expand(volumeId: string, sizeBytes: bigint): Expansion {
+    if (this.failure) return this.failure;
     const wantedGiB = Number((sizeBytes + GI - 1n) / GI);
     const sizeGiB = this.ebs.volumes.get(volumeId)?.sizeGiB ?? 0;
-    if (sizeGiB >= wantedGiB) return { capacityBytes: BigInt(sizeGiB) * GI };
+    if (sizeGiB >= wantedGiB) return { capacityBytes: BigInt(sizeGiB) * GI, wasLargeEnough: true };
 
     const failure = (text: string): Expansion => ({
       code: 'Internal',

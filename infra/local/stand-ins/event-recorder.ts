@@ -27,7 +27,8 @@ export class EventRecorder {
   constructor(
     private readonly around: Surroundings,
     private readonly component: string,
-    private readonly reportingComponent = component,
+    /** An old one names no `reportingComponent`, and limits Normal and Warning Events together. */
+    private readonly client: 'old' | 'recent' = 'recent',
   ) {
     this.namePrefix = digest(component, around.clock.nowMs()).slice(0, 8);
   }
@@ -43,7 +44,8 @@ export class EventRecorder {
     const series = this.series.get(key) ?? { name, count: 0, firstMs: nowMs };
     this.series.set(key, series);
     series.count++;
-    if (!this.takeToken(`${object.metadata.uid} ${type}`, nowMs)) return;
+    const isOld = this.client === 'old';
+    if (!this.takeToken(`${object.metadata.uid} ${isOld ? '' : type}`, nowMs)) return;
 
     const metadata = { namespace: object.metadata.namespace, name: series.name };
     const ref = { kind: 'Event', ...metadata } as const;
@@ -61,7 +63,7 @@ export class EventRecorder {
         involvedObject: referenceTo(kind, object),
         firstTimestamp: timestamp(series.firstMs),
         source: { component: this.component },
-        reportingComponent: isCombined ? '' : this.reportingComponent,
+        reportingComponent: isCombined || isOld ? '' : this.component,
         reportingInstance: '',
       }),
     );

@@ -4,6 +4,7 @@ import { conditionsWith, finishedStatus, WAITING_FOR_NODE } from './resize-statu
 import { earliest, patchClaimStatus, unlessRaced } from './stand-in.ts';
 import type { Scene, StandIn, Surroundings } from './stand-in.ts';
 import { claimNamesOf, hasCondition, hasFinished, refTo, timestamp } from './views.ts';
+import { writableClaimNamesOf } from './views.ts';
 import type { AnyObject, Claim, Pod } from './views.ts';
 
 export const NODE_NAME = 'node-1';
@@ -74,7 +75,7 @@ export class Kubelet implements StandIn {
     const fault = this.podFaults.get(keyOf(pod));
     if (fault === 'pending' || !this.isDue(`start ${pod.metadata.uid}`, this.startDelayMs))
       return false;
-    for (const claim of claims.filter(awaitsNode)) {
+    for (const claim of toGrow(pod, claims, scene)) {
       const hasActed = await this.growFileSystem(claim, pod, scene);
       if (this.claimFaults.get(keyOf(claim)) === 'resize-error') return hasActed;
     }
@@ -86,7 +87,7 @@ export class Kubelet implements StandIn {
     const isReady = this.podFaults.get(keyOf(pod)) !== 'unready';
     let hasActed = isReady !== hasCondition(pod, 'Ready');
     if (hasActed) await this.setStatus(pod, 'Running', isReady);
-    for (const claim of claims.filter(awaitsNode)) {
+    for (const claim of toGrow(pod, claims, scene)) {
       if (this.claimFaults.get(keyOf(claim)) === 'grows-only-at-mount') continue;
       const work = `grow ${claim.metadata.uid} ${claim.status.capacity.storage}`;
       if (!this.isDue(work, this.growDelayMs)) continue;
@@ -172,6 +173,12 @@ function keyOf({ metadata }: AnyObject, name = metadata.name): string {
   return `${metadata.namespace ?? ''}/${name}`;
 }
 
-function awaitsNode(claim: Claim): boolean {
-  return hasCondition(claim, WAITING_FOR_NODE.type);
+function toGrow(pod: Pod, claims: Claim[], { volumes }: Scene): Claim[] {
+  return claims.filter(
+    (claim) =>
+      hasCondition(claim, WAITING_FOR_NODE.type) &&
+      (volumes.get(claim.spec.volumeName)?.spec.capacity.storage ?? 0n) >
+        claim.status.capacity.storage &&
+      writableClaimNamesOf(pod).includes(claim.metadata.name),
+  );
 }

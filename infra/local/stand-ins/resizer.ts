@@ -1,8 +1,8 @@
 import { MINUTE_MS, SECOND_MS } from '../../../shared/core/time.ts';
-import type { CsiDriver } from './drivers.ts';
-import { ResizeAttempts, type DriverCall, type ResizerVersion } from './resize-attempts.ts';
-import { earliest, unlessRaced, type Scene, type StandIn, type Surroundings } from './stand-in.ts';
-import { RESIZER_ANNOTATION, storageOf, type Claim, type Volume } from './views.ts';
+import type { CsiDriver, DriverCall } from './drivers.ts';
+import { ResizeAttempts, type Attempt, type ResizerVersion } from './resize-attempts.ts';
+import { earliest, type Scene, type StandIn, type Surroundings } from './stand-in.ts';
+import { EBS_DRIVER, RESIZER_ANNOTATION, storageOf, type Claim, type Volume } from './views.ts';
 
 const RESYNC_MS = 10 * MINUTE_MS;
 
@@ -17,39 +17,53 @@ export interface ResizerOptions {
 interface Tracked {
   claim: Claim;
   failures: number;
-  /** Absent when it is not in the work queue. */
-  dueMs?: number;
+  /** In the work queue. During a call, this means one more attempt straight after it. */
+  isQueued: boolean;
+  /** The back-off timer. Nothing cancels it, and of two the earlier one stands. */
+  retryAtMs?: number;
+  resyncAtMs?: number;
+  call?: Extract<Attempt, { kind: 'calling' }>;
   /** The resourceVersion from which every version that it saw had the resizer's annotation. */
   annotatedSince?: number;
 }
 
-/** external-resizer's work queue: what makes it look at a claim, and what does not. */
+/** external-resizer's work queue: what makes it try a PVC, and what does not. */
 export class Resizer implements StandIn {
-  /** While set, the resizer is down. */
-  stopped = false;
   readonly calls: DriverCall[] = [];
-  private readonly attempts: ResizeAttempts;
-  private readonly startMs: number;
+  /** Absent while the resizer is down. */
+  private process: { attempts: ResizeAttempts; startMs: number } | undefined;
   private tracked = new Map<string, Tracked>();
 
   constructor(
     private readonly around: Surroundings,
-    private readonly options: ResizerOptions,
+    readonly options: ResizerOptions,
   ) {
-    this.attempts = new ResizeAttempts(around, options, this.calls);
-    this.startMs = around.clock.nowMs();
+    this.start();
+  }
+
+  /** A new process: it has no back-off, and remembers no error. */
+  start(): void {
+    const attempts = new ResizeAttempts(this.around, this.options, this.calls);
+    this.process = { attempts, startMs: this.around.clock.nowMs() };
+    this.tracked = new Map();
+  }
+
+  stop(): void {
+    this.process = undefined;
+    this.tracked = new Map();
   }
 
   /** As a watch would: a change that is undone before the next step still counts. */
   observe(claim: Claim): void {
     const tracked = this.tracked.get(claim.metadata.uid);
-    if (tracked === undefined) return;
-    if (this.requeues(tracked.claim, claim)) tracked.dueMs = this.around.clock.nowMs();
+    if (tracked === undefined || tracked.claim === claim) return;
+    const version = Number(claim.metadata.resourceVersion);
+    if (version < Number(tracked.claim.metadata.resourceVersion)) return;
+    if (this.requeues(tracked.claim, claim)) tracked.isQueued = true;
     tracked.claim = claim;
-    const { annotations, resourceVersion } = claim.metadata;
     tracked.annotatedSince =
-      RESIZER_ANNOTATION in annotations
-        ? (tracked.annotatedSince ?? Number(resourceVersion))
+      RESIZER_ANNOTATION in claim.metadata.annotations
+        ? (tracked.annotatedSince ?? version)
         : undefined;
   }
 
@@ -58,69 +72,86 @@ export class Resizer implements StandIn {
     const tracked = this.tracked.get(metadata.uid);
     if (tracked === undefined || RESIZER_ANNOTATION in metadata.annotations) return;
     const wasMissed = Number(metadata.resourceVersion) > (tracked.annotatedSince ?? Infinity);
-    if (wasMissed) tracked.dueMs = this.around.clock.nowMs();
+    if (wasMissed) tracked.isQueued = true;
   }
 
   nextDueMs(): number | undefined {
-    return this.stopped
-      ? undefined
-      : earliest([...this.tracked.values()].map(({ dueMs }) => dueMs));
+    return earliest([...this.tracked.values()].map((tracked) => this.dueMs(tracked)));
   }
 
   async step(scene: Scene): Promise<boolean> {
-    if (this.stopped) return false;
+    const { process } = this;
+    if (process === undefined) return false;
     const present = new Map<string, Tracked>();
     let hasActed = false;
     for (const claim of scene.claims) {
       const volume = scene.volumes.get(claim.spec.volumeName);
-      if (volume === undefined || storageOf(volume).driver !== this.options.driverName) continue;
+      if (volume === undefined) continue;
+      const isMine = this.supports(claim, volume);
+      if (!isMine && storageOf(volume).driver !== this.options.driverName) continue;
       this.observe(claim);
-      const nowMs = this.around.clock.nowMs();
-      const tracked = this.tracked.get(claim.metadata.uid) ?? { claim, failures: 0, dueMs: nowMs };
+      const tracked = this.tracked.get(claim.metadata.uid) ?? {
+        claim,
+        failures: 0,
+        isQueued: true,
+      };
       present.set(claim.metadata.uid, tracked);
-      if ((tracked.dueMs ?? Infinity) > nowMs) continue;
+      if ((this.dueMs(tracked) ?? Infinity) > this.around.clock.nowMs()) continue;
 
-      tracked.dueMs = undefined;
-      if (this.isToResize(claim, volume)) {
-        hasActed = true;
-        const outcome = await unlessRaced(this.attempts.attempt(claim, volume, scene.pods));
-        if (outcome === 'grown') tracked.failures = 0;
-        // After a conflict, which is over as soon as the claim is read again, it does not wait.
-        else tracked.dueMs ??= outcome === undefined ? nowMs : this.retryAtMs(tracked.failures++);
-      } else {
-        tracked.failures = 0;
-      }
+      if (tracked.call === undefined) this.takeFromQueue(tracked);
+      const attempt: Attempt = await (tracked.call?.resume() ??
+        (isMine ? process.attempts.begin(tracked.claim, volume, scene.pods) : { kind: 'idle' }));
+      this.note(tracked, attempt, process.startMs);
+      hasActed ||= attempt.kind !== 'idle';
     }
-    this.tracked = present;
-    await this.attempts.events.expire();
+    if (this.process === process) this.tracked = present;
+    await process.attempts.events.expire();
     return hasActed;
+  }
+
+  private dueMs({ call, isQueued, retryAtMs, resyncAtMs }: Tracked): number | undefined {
+    if (call) return call.untilMs;
+    return isQueued ? this.around.clock.nowMs() : earliest([retryAtMs, resyncAtMs]);
+  }
+
+  private takeFromQueue(tracked: Tracked): void {
+    tracked.isQueued = false;
+    tracked.resyncAtMs = undefined;
+    if ((tracked.retryAtMs ?? 0) <= this.around.clock.nowMs()) tracked.retryAtMs = undefined;
+  }
+
+  private note(tracked: Tracked, attempt: Attempt, startMs: number): void {
+    const nowMs = this.around.clock.nowMs();
+    tracked.call = attempt.kind === 'calling' ? attempt : undefined;
+    if (attempt.kind === 'idle' || attempt.kind === 'succeeded') tracked.failures = 0;
+    if (attempt.kind !== 'failed') return;
+
+    const backOffMs =
+      attempt.retryAfterMs ??
+      Math.min(SECOND_MS * 2 ** tracked.failures++, this.options.longestRetryMs);
+    tracked.retryAtMs = earliest([tracked.retryAtMs, nowMs + backOffMs]);
+    // The informer's resync, every 10 minutes from the start, bypasses the back-off.
+    tracked.resyncAtMs = nowMs + RESYNC_MS - ((nowMs - startMs) % RESYNC_MS);
   }
 
   private requeues(before: Claim, after: Claim): boolean {
     const change = after.spec.resources.requests.storage - before.spec.resources.requests.storage;
+    const hasNewStatus =
+      after.status.allocatedResourceStatuses.storage !==
+      before.status.allocatedResourceStatuses.storage;
     return (
       change > 0n ||
-      (change < 0n && this.options.version === 'v2.2') ||
+      ((change < 0n || hasNewStatus) && this.options.version === 'v2.2') ||
       after.status.capacity.storage > before.status.capacity.storage ||
       after.metadata.annotations[RESIZER_ANNOTATION] !==
         before.metadata.annotations[RESIZER_ANNOTATION]
     );
   }
 
-  private isToResize(claim: Claim, volume: Volume): boolean {
-    const { metadata, spec, status } = claim;
-    const isMine =
-      volume.spec.csi !== undefined ||
-      metadata.annotations[RESIZER_ANNOTATION] === this.options.driverName;
-    const isPending =
-      status.phase === 'Bound' && spec.resources.requests.storage > status.capacity.storage;
-    return isMine && isPending && !this.attempts.isLeftToNode(claim, volume);
-  }
-
-  /** The informer's resync, every 10 minutes from the start, bypasses the back-off. */
-  private retryAtMs(failures: number): number {
-    const nowMs = this.around.clock.nowMs();
-    const backOffMs = Math.min(SECOND_MS * 2 ** failures, this.options.longestRetryMs);
-    return nowMs + Math.min(backOffMs, RESYNC_MS - ((nowMs - this.startMs) % RESYNC_MS));
+  /** A driver that replaces an in-tree plugin takes any PVC whose annotation names it. */
+  private supports({ metadata }: Claim, { spec }: Volume): boolean {
+    const { driverName } = this.options;
+    const isNamed = metadata.annotations[RESIZER_ANNOTATION] === driverName;
+    return spec.csi?.driver === driverName || (isNamed && driverName === EBS_DRIVER);
   }
 }

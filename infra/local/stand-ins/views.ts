@@ -100,15 +100,20 @@ export const asClass = view(
 
 const podVolume = z.object({
   name: text,
-  persistentVolumeClaim: z.object({ claimName: text }).optional(),
+  persistentVolumeClaim: z.object({ claimName: text, readOnly: z.boolean().optional() }).optional(),
   ephemeral: z.unknown().optional(),
 });
+const named = z.array(z.object({ name: text })).default([]);
+const containers = z
+  .array(z.object({ name: text, volumeMounts: named, volumeDevices: named }))
+  .default([]);
 export const asPod = view(
   z.object({
     metadata,
     spec: z.object({
       nodeName: text,
-      containers: z.array(z.object({ name: text })).default([]),
+      containers,
+      initContainers: containers,
       volumes: z.array(podVolume).default([]),
     }),
     status: z.object({ phase: text, conditions }).prefault({}),
@@ -204,6 +209,18 @@ export function claimNamesOf({ metadata, spec }: Pod): string[] {
   return spec.volumes.flatMap(({ name, persistentVolumeClaim, ephemeral }) =>
     ephemeral === undefined ? (persistentVolumeClaim?.claimName ?? []) : `${metadata.name}-${name}`,
   );
+}
+
+/** kubelet mounts only the volumes that a container names, and grows none that is read-only. */
+export function writableClaimNamesOf(pod: Pod): string[] {
+  const { containers, initContainers, volumes } = pod.spec;
+  const used = [...containers, ...initContainers].flatMap((container) =>
+    [...container.volumeMounts, ...container.volumeDevices].map(({ name }) => name),
+  );
+  const writable = volumes.filter(
+    ({ name, persistentVolumeClaim }) => used.includes(name) && !persistentVolumeClaim?.readOnly,
+  );
+  return claimNamesOf({ ...pod, spec: { ...pod.spec, volumes: writable } });
 }
 
 export function usesClaim(pod: Pod, { metadata }: Claim): boolean {
