@@ -1,6 +1,6 @@
 import { formatAppliedSizes, KEYS, parseAppliedSizes } from '../../shared/core/annotations.ts';
 import type { Glance } from '../../shared/core/claim/snapshot.ts';
-import { isExpanding } from '../../shared/core/kubernetes/claim.ts';
+import { committedBytes, isExpanding, type Claim } from '../../shared/core/kubernetes/claim.ts';
 import type { StatefulSet } from '../../shared/core/kubernetes/statefulset.ts';
 import { volumeSchema } from '../../shared/core/kubernetes/storage.ts';
 import { formatSize, GI, largest, parseSize } from '../../shared/core/quantity.ts';
@@ -11,16 +11,20 @@ import { CLUSTER_FLAGS, CLUSTER_HELP, readArguments, TEXT, type Invocation } fro
 import { Inventory } from '../reading/inventory.ts';
 import { carryOut, isNeeded, rehearse, type Change } from '../request/change.ts';
 import { confirm, keepPlanInSight } from '../request/confirm.ts';
+import { confirmLowering, type Shortfall } from '../request/lowering.ts';
 import { sizeAnnotation, standingSizes } from '../request/request.ts';
 import { readSet, takeNoTemplate, templateNamed } from '../request/subject.ts';
 import { CONSENT_FLAGS, CONSENT_HELP } from '../request/submit.ts';
-import { noSuchTarget, openSession } from '../session.ts';
+import { noSuchTarget, openSession, type Session } from '../session.ts';
 import { CLAIM_OR_SET, readTarget } from '../target.ts';
 import type { Terminal } from '../terminal.ts';
 
 export const help = `Backs out of a mistaken size. A size that has not reached a claim yet is simply
 withdrawn. A request that has is lowered as far as Kubernetes allows: to the
 next whole Gi above the capacity. What has grown stays grown.
+
+It then waits up to 25 s for the resizer to drop the larger size. If that may
+still come, or has come, it says so and exits with 3.
 
 Usage: headroom cancel (pvc/NAME | sts/NAME) [flags]
 
@@ -38,13 +42,24 @@ const RESULTS = {
   untouched: undefined,
   withdrawn: undefined,
   lowered:
-    'Kubernetes lowers a request only to above the capacity, so that last step still happens. A change that EBS has accepted already runs to its end.',
+    'Kubernetes lowers a request only to above the capacity, so that last step still happens. The larger size is cancelled only once the resizer has dropped it.',
   tooLate: 'Where the volume has grown already, that cannot be undone.',
   least:
     'Kubernetes lowers a request only to above the capacity, and this is the least in whole Gi.',
 };
 
+const ENDINGS = {
+  unchanged: 'There is nothing to cancel.',
+  planned: 'This was a dry run: nothing was changed.',
+  cancelled: 'Cancelled.',
+  unconfirmed: 'Not cancelled: the larger size may still come.',
+  tooLate: 'Not cancelled: it came too late.',
+};
+
 interface Retreat {
+  claim: Claim;
+  /** The resizer may be working on more than the request that will be left. */
+  isAtStake: boolean;
   change: Change;
   result: keyof typeof RESULTS;
   row: { name: string; have: string; asked: string; after: string };
@@ -89,14 +104,35 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
     if (!flags.yes) await confirm(session);
     await carryOut(session, changes, 'cancel');
   }
-  const endings = {
-    unchanged: 'There is nothing to cancel.',
-    planned: 'This was a dry run: nothing was changed.',
-    cancelled: 'Cancelled.',
-  };
-  terminal.say(endings[outcome]);
-  if (session.wantsJson) terminal.json({ outcome, claims: retreats.map(({ row }) => row) });
-  return EXIT.done;
+  const shortfalls = await Promise.all(
+    retreats.map(async ({ claim, isAtStake }) =>
+      isAtStake && !flags['dry-run'] ? confirmLowering(session.cluster, claim) : undefined,
+    ),
+  );
+  return conclude(session, outcome, retreats, shortfalls);
+}
+
+function conclude(
+  { terminal, wantsJson }: Session,
+  planned: 'unchanged' | 'planned' | 'cancelled',
+  retreats: readonly Retreat[],
+  shortfalls: readonly (Shortfall | undefined)[],
+): ExitCode {
+  const claims = retreats.map(({ row }, index) => {
+    const shortfall = shortfalls[index];
+    if (shortfall === undefined) return row;
+    const { bytes, message, nextStep } = shortfall;
+    terminal.say(`pvc/${row.name}: ${message}`);
+    if (nextStep !== undefined) terminal.say(nextStep, 'Next: ');
+    return { ...row, after: formatSize(bytes), message, nextStep };
+  });
+  // What can still be averted matters more than what cannot.
+  const worst =
+    shortfalls.find((each) => each?.outcome === 'unconfirmed') ?? shortfalls.find(Boolean);
+  const outcome = worst?.outcome ?? planned;
+  terminal.say(ENDINGS[outcome]);
+  if (wantsJson) terminal.json({ outcome, claims });
+  return worst ? EXIT.blocked : EXIT.done;
 }
 
 async function retreatOf(inventory: Inventory, { claim, intent }: Glance): Promise<Retreat> {
@@ -122,12 +158,19 @@ async function retreatOf(inventory: Inventory, { claim, intent }: Glance): Promi
   if (isExpanding(claim)) result = lowering ? 'lowered' : 'least';
   if (volumeBytes > capacityBytes) result = 'tooLate';
   return {
+    claim,
+    isAtStake: isExpanding(claim) && committedBytes(claim) > toBytes,
     change: { kind: 'PersistentVolumeClaim', object: claim, annotations, lowering },
     result,
     row: {
       name: claim.name,
       have: formatSize(capacityBytes),
-      asked: formatSize(largest(requestBytes, intent.wantedBytes ?? 0n)),
+      asked: formatSize(
+        largest(
+          isExpanding(claim) ? committedBytes(claim) : requestBytes,
+          intent.wantedBytes ?? 0n,
+        ),
+      ),
       after: formatSize(largest(toBytes, capacityBytes)),
     },
   };

@@ -85,8 +85,12 @@ function show(terminal: Terminal, explanation: Explanation, nowMs: number): void
   line('Why', explanation.message);
   terminal.say();
   terminal.table(
-    ['ANNOTATION', 'REQUEST', 'EBS', 'PV', 'CAPACITY'],
-    [[sizes.asked, sizes.request, sizes.ebs, sizes.pv, sizes.capacity].map((size) => size ?? '-')],
+    ['ANNOTATION', 'REQUEST', 'ALLOCATED', 'EBS', 'PV', 'CAPACITY'],
+    [
+      [sizes.asked, sizes.request, sizes.allocated, sizes.ebs, sizes.pv, sizes.capacity].map(
+        (size) => size ?? '-',
+      ),
+    ],
   );
   terminal.say();
   const ofClass = volume.class === undefined ? 'no class' : `class ${volume.class}`;

@@ -4,7 +4,7 @@ import { volumeTypeOf } from '../../shared/core/claim/guards.ts';
 import type { ClaimSnapshot, Glance } from '../../shared/core/claim/snapshot.ts';
 import { countedStartsMs } from '../../shared/core/ebs/ledger.ts';
 import { isExpanding } from '../../shared/core/kubernetes/claim.ts';
-import { podSchema } from '../../shared/core/kubernetes/pod.ts';
+import { podSchema, podsUsing } from '../../shared/core/kubernetes/pod.ts';
 import { volumeSchema } from '../../shared/core/kubernetes/storage.ts';
 import { formatSize, largest } from '../../shared/core/quantity.ts';
 import { isoTime } from '../../shared/core/time.ts';
@@ -20,7 +20,7 @@ export interface Explanation extends Verdict {
   namespace: string;
   name: string;
   statefulSet: string | undefined;
-  sizes: Record<'asked' | 'request' | 'ebs' | 'pv' | 'capacity', string | undefined>;
+  sizes: Record<'asked' | 'request' | 'allocated' | 'ebs' | 'pv' | 'capacity', string | undefined>;
   volume: Record<'id' | 'type' | 'driver' | 'class', string | undefined>;
   modification: { state: string; startedAt: string; progressPercent?: number } | undefined;
   /** A minimum: others may not have been seen. */
@@ -42,19 +42,19 @@ export interface Sources {
 
 export async function explain(glance: Glance, sources: Sources): Promise<Explanation> {
   const { inventory, isAnswered, records, asksEc2 } = sources;
-  const { claim, intent, usage } = glance;
+  const { claim, intent } = glance;
   const { namespace, name, volumeName } = claim;
-  const reader = inventory.around(glance);
   const [observed, pods, volume] = await Promise.all([
-    snapshotOf(reader, glance, inventory.hidden),
-    listAll(reader, 'Pod', podSchema, { namespace }),
+    snapshotOf(inventory, glance),
+    listAll(inventory, 'Pod', podSchema, { namespace }),
     volumeName === undefined
       ? undefined
-      : getOne(reader, { kind: 'PersistentVolume', name: volumeName }, volumeSchema),
+      : getOne(inventory, { kind: 'PersistentVolume', name: volumeName }, volumeSchema),
   ]);
   const ebs = await readEbs(volume?.ebsVolumeId, records, asksEc2);
   const { volumeRecord, ec2 } = ebs;
   const snapshot = { ...observed, volume, volumeRecord, ec2 };
+  const { usage } = snapshot;
   const modification = ec2?.modification;
 
   return {
@@ -65,6 +65,7 @@ export async function explain(glance: Glance, sources: Sources): Promise<Explana
     sizes: {
       asked: intent.sizes.length > 0 ? formatSize(largest(0n, ...intent.sizes)) : undefined,
       request: formatSize(claim.requestBytes),
+      allocated: claim.allocatedBytes === undefined ? undefined : formatSize(claim.allocatedBytes),
       ebs: ebs.volume && `${ebs.volume.sizeGiB}Gi`,
       pv: volume && formatSize(volume.capacityBytes),
       capacity: claim.isBound ? formatSize(claim.capacityBytes) : undefined,
@@ -84,8 +85,8 @@ export async function explain(glance: Glance, sources: Sources): Promise<Explana
       records && volumeRecord.ledger.length > 0
         ? countedStartsMs(volumeRecord.ledger, 'rolling', snapshot.nowMs).length
         : undefined,
-    pods: pods.map((pod) => ({ name: pod.name, phase: pod.phase })),
-    use: useOf(glance, snapshot.nowMs),
+    pods: podsUsing(claim, pods).map((pod) => ({ name: pod.name, phase: pod.phase })),
+    use: useOf(snapshot, snapshot.nowMs),
     error: isExpanding(claim) ? errorOf(snapshot) : undefined,
     leftOut: [
       ebs.failures,

@@ -1,6 +1,5 @@
 import type { Glance } from '../../shared/core/claim/snapshot.ts';
-import { KINDS, type Kind, type RawObject } from '../../shared/core/kubernetes/kinds.ts';
-import { podSchema } from '../../shared/core/kubernetes/pod.ts';
+import { KINDS, type Kind } from '../../shared/core/kubernetes/kinds.ts';
 import { statefulSetSchema, type StatefulSet } from '../../shared/core/kubernetes/statefulset.ts';
 import { storageClassSchema, type StorageClass } from '../../shared/core/kubernetes/storage.ts';
 import { surveyor } from '../../shared/core/survey.ts';
@@ -26,7 +25,6 @@ export class Inventory implements Reader {
   readonly hidden = new Set<Kind>();
   private readonly lists = new Map<string, Promise<Entry[] | undefined>>();
   private readonly callsByKind = new Map<Kind, number>();
-  private readonly claimNamesByPod = new WeakMap<RawObject, readonly string[]>();
 
   /** With no `namespace`, of all of them. */
   constructor(
@@ -54,23 +52,6 @@ export class Inventory implements Reader {
     items: (await this.entries(kind, options)).map(({ raw }) => raw),
   });
 
-  /** Lists only what bears on one claim. Otherwise each claim would parse its whole namespace. */
-  around({ claim, intent }: Glance): Reader {
-    const setName = intent.membership?.set.name;
-    const bearsOnIt: Partial<Record<Kind, (entry: Entry) => boolean>> = {
-      StatefulSet: ({ metadata }) => claim.name.includes(`-${metadata.name}-`),
-      PersistentVolumeClaim: ({ metadata }) => metadata.name.includes(`-${setName ?? ''}-`),
-      Pod: ({ raw }) => this.claimNamesOf(raw).includes(claim.name),
-    };
-    return {
-      get: this.get,
-      list: async (kind, options = {}) => {
-        const entries = await this.entries(kind, options);
-        return { items: entries.filter(bearsOnIt[kind] ?? Boolean).map(({ raw }) => raw) };
-      },
-    };
-  }
-
   /** A sentence on what was left out, if anything was. */
   blindSpots(): string | undefined {
     if (this.hidden.size === 0) return undefined;
@@ -79,12 +60,6 @@ export class Inventory implements Reader {
       ? ' A StatefulSet may be asking for a size that is not shown here.'
       : '';
     return `You may not read ${kinds.join(', ')}, so they are left out.${risk}`;
-  }
-
-  private claimNamesOf(pod: RawObject): readonly string[] {
-    const names = this.claimNamesByPod.get(pod) ?? podSchema.safeParse(pod).data?.claimNames ?? [];
-    this.claimNamesByPod.set(pod, names);
-    return names;
   }
 
   private async entries(kind: Kind, options: ListOptions): Promise<readonly Entry[]> {

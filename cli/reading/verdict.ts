@@ -40,13 +40,12 @@ export function portsOver(cluster: Reader): ObservePorts {
 }
 
 export async function snapshotOf(
-  reader: Reader,
+  inventory: Inventory,
   { claim, usage }: Pick<Glance, 'claim' | 'usage'>,
-  hidden: Inventory['hidden'],
   memory: ClaimMemory = {},
 ): Promise<ClaimSnapshot> {
-  const snapshot = { ...(await observeClaim(portsOver(reader), claim, memory)), usage };
-  if (!hidden.has('StorageClass') || claim.className === undefined) return snapshot;
+  const snapshot = await observeClaim(portsOver(inventory), claim, memory, { usage });
+  if (!inventory.hidden.has('StorageClass') || claim.className === undefined) return snapshot;
   // A class that the user may not read is not one that is missing. The deployment will check it.
   const unseen = view(storageClassSchema, {
     metadata: { name: claim.className },
@@ -79,7 +78,7 @@ export async function claimVerdict(
   const deployed = isAnswered ? deployedVerdict(glance) : undefined;
   if (deployed) return deployed;
   if (!needsLook(glance)) return fromFinding(done(glance.claim), isAnswered);
-  const snapshot = await snapshotOf(inventory.around(glance), glance, inventory.hidden);
+  const snapshot = await snapshotOf(inventory, glance);
   return decidedVerdict(snapshot, isAnswered);
 }
 

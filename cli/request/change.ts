@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { mayBeInDriverCall } from '../../shared/core/claim/write-hold.ts';
 import { REQUESTED_REASON } from '../../shared/core/exporter-event.ts';
 import { eventAbout } from '../../shared/core/kubernetes/event.ts';
 import type { ObjectRef, RawObject } from '../../shared/core/kubernetes/kinds.ts';
@@ -10,10 +12,13 @@ import { errorText } from '../../shared/core/text.ts';
 import { ClusterRefusal } from '../../shared/ports.ts';
 import { getOne } from '../../shared/reconciler/reading.ts';
 import { Refused } from '../exit.ts';
+import { readResize } from '../reading/resize.ts';
 import { refOf, type Session } from '../session.ts';
 import { labelOf, type TargetKind } from '../target.ts';
 
 const MOST_CONFLICTS = 10;
+const CALL_POLL_MS = 500;
+const MOST_CALL_POLLS = 16;
 
 /** One write to one object. Every command that acts comes down to a list of these. */
 export interface Change {
@@ -73,6 +78,9 @@ export async function carryOut(
 
 /** The resizer rewrites a claim many times a second, so a conflict alone is no reason to stop. */
 async function write(session: Session, change: Change): Promise<void> {
+  // A cancel is a race against that very call, and does not wait for it.
+  if (change.kind === 'PersistentVolumeClaim' && !change.lowering)
+    await awaitReply(session, change);
   for (let conflicts = 0; ; conflicts++) {
     const resourceVersion = await versionIfAsPlanned(session, change);
     try {
@@ -82,6 +90,15 @@ async function write(session: Session, change: Change): Promise<void> {
       const isConflict = error instanceof ClusterRefusal && error.status === 409;
       if (!isConflict || conflicts >= MOST_CONFLICTS) throw error;
     }
+  }
+}
+
+/** A write during a driver call makes the resizer fail. A call takes seconds, unless it hangs. */
+async function awaitReply({ cluster }: Session, { object }: Change): Promise<void> {
+  for (let polls = 0; polls < MOST_CALL_POLLS; polls++) {
+    const resize = await readResize(cluster, object);
+    if (resize === undefined || !mayBeInDriverCall(resize)) return;
+    await sleep(CALL_POLL_MS);
   }
 }
 

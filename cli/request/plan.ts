@@ -95,7 +95,7 @@ export async function planAll(
 async function claimSteps(inventory: Inventory, { goals, set }: Request): Promise<ClaimStep[]> {
   const { glances } = await inventory.survey();
   const stepOf = async (glance: Glance, askedBytes: bigint): Promise<ClaimStep> =>
-    claimStep(await snapshotOf(inventory.around(glance), glance, inventory.hidden), askedBytes);
+    claimStep(await snapshotOf(inventory, glance), askedBytes);
 
   const asked = await Promise.all(
     goals.map(async ({ claim, toBytes }) => {

@@ -99,7 +99,8 @@ async function ofClaim(
   const isHasty = verdict.source === 'cluster' && verdict.state === 'blocked' && !trust.isSettled;
   if (verdict.state === 'done' || isHasty) return underWay();
   // The volume has grown, and no pod may ever come to mount it.
-  const hasGrown = verdict.reason === 'NextMount' && isRequested && !intent.missingMetadata;
+  const isServed = isRequested && (claim.allocatedBytes ?? goal.toBytes) >= goal.toBytes;
+  const hasGrown = verdict.reason === 'NextMount' && isServed && !intent.missingMetadata;
   return { ...verdict, outcome: hasGrown ? 'done' : outcomeOf(verdict) };
 }
 

@@ -32,6 +32,7 @@ interface Row {
   claim: string;
   /** Every label but the metric's name: the same for all figures of one claim from one scrape. */
   source: string;
+  node: string | undefined;
   figure: keyof Figures | undefined;
   value: number;
 }
@@ -64,9 +65,14 @@ export async function fetchReport(
 function reportOf(times: Row[], figures: Row[], past: Row[][]): UsageReport {
   const report = new Map<string, { latest: Sample[]; history: PastUse[] }>();
   const figuresBySource = figuresBy('source', figures);
-  for (const { claim, source, value } of times) {
+  for (const { claim, source, node, value } of times) {
     const series = report.get(claim) ?? { latest: [], history: [] };
-    series.latest.push({ atMs: Math.round(value * SECOND_MS), ...figuresBySource.get(source) });
+    const atMs = Math.round(value * SECOND_MS);
+    series.latest.push({
+      atMs,
+      ...(node !== undefined && { node }),
+      ...figuresBySource.get(source),
+    });
     report.set(claim, series);
   }
   for (const [index, agoMs] of HISTORY_AGO_MS.entries()) {
@@ -94,9 +100,11 @@ function rowsOf(reply: unknown): Row[] {
     if (!row.success) return [];
     const { __name__: name = '', ...labels } = row.data.metric;
     if (labels.namespace === undefined || labels.persistentvolumeclaim === undefined) return [];
+    const namesCluster = Object.keys(labels).some((label) => label.includes('cluster'));
     return {
       claim: `${labels.namespace}/${labels.persistentvolumeclaim}`,
       source: JSON.stringify(labels, Object.keys(labels).sort()),
+      node: namesCluster ? labels.node : undefined,
       figure: FIGURES.get(name.slice(PREFIX.length)),
       value: Number.parseFloat(row.data.value[1]),
     };

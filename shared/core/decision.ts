@@ -10,6 +10,8 @@ export interface Decision<Action, Memory> {
   memory: Memory;
   /** When a look is due that should not wait for the sweep. */
   lookAgainAtMs?: number | undefined;
+  /** The object must not be written now, not even its status. This is when to check again. */
+  writesHeldUntilMs?: number | undefined;
   /** The memory holds something to come back to, even if the status is `done`. */
   isUnfinished?: boolean;
   /** Too little is known for the moment, and the last report stands. */

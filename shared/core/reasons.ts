@@ -22,6 +22,9 @@ export const STATE_OF_REASON = {
 
   FinishedPods: 'blocked',
   NeedsRestart: 'blocked',
+  NotMounted: 'blocked',
+  LeftoverStatus: 'blocked',
+  LargerSizePending: 'blocked',
   NotExpandable: 'blocked',
   TooLarge: 'blocked',
   Quota: 'blocked',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { hintSchema, type ObjectHint } from './hint.ts';
+import { recentWritesSchema } from './repeated-write.ts';
 import { statusSchema, type Status } from './status.ts';
 
 const KEPT_ENTRIES = 40;
@@ -16,6 +17,7 @@ const commonFields = {
   timerAtMs: z.number().optional(),
   /** Since when a write for it has failed on every look. */
   failingSinceMs: z.number().optional(),
+  recentWrites: recentWritesSchema.optional(),
   /** When it last stopped being settled. */
   activeSinceMs: z.number().optional(),
 };

@@ -3,17 +3,23 @@ import type { Decision, Refusals } from '../core/decision.ts';
 import { refused } from '../core/findings/request.ts';
 import { hintKey, type ObjectHint } from '../core/hint.ts';
 import { alertsOf, type Scope } from '../core/incident.ts';
-import type { Refusal } from '../core/kubernetes/refusal.ts';
+import { UNDONE, type Refusal } from '../core/kubernetes/refusal.ts';
 import { recordFor, type Tracked } from '../core/record.ts';
-import { errorText } from '../core/text.ts';
-import { MINUTE_MS } from '../core/time.ts';
+import { isUnconfirmed, isUndone, withWrite } from '../core/repeated-write.ts';
+import { digest, errorText } from '../core/text.ts';
+import { MINUTE_MS, SECOND_MS } from '../core/time.ts';
 import { LostRace, type Ports } from '../ports.ts';
 import { ignoreLostRace, refusalIn } from './attempt.ts';
 import { join } from './incidents.ts';
 import { report, type Bearer } from './report.ts';
 import { read, write, type Stored } from './store.ts';
 
-const MOST_STEPS = 20;
+const MOST_ACTIONS = 20;
+/** How often a write is tried again at once. After a failure, perhaps only the reply was lost. */
+const RETRIES: Partial<Record<Refusal['kind'], number>> = { outdated: 6, failed: 1 };
+const MOST_STATUS_CONFLICTS = 5;
+const MOST_RACES = 10;
+const AFTER_CONFLICTS_MS = 2 * SECOND_MS;
 export const WRITE_PATIENCE_MS = 10 * MINUTE_MS;
 
 /** A claim or a set as it is now, with the rules for it and the means to act on it. */
@@ -22,7 +28,7 @@ export interface Sight<Action extends { kind: string }, Memory> {
   bearer: Bearer | undefined;
   decide(refusals: Refusals<Action>): Decision<Action, Memory>;
   /** The API server's refusal is thrown. One of our own is returned. */
-  perform(action: Action): Promise<Refusal | undefined>;
+  perform(action: Action, decision: Decision<Action, Memory>): Promise<Refusal | undefined>;
 }
 
 export interface Subject<Action extends { kind: string }, Memory> {
@@ -34,83 +40,144 @@ export interface Subject<Action extends { kind: string }, Memory> {
   refusals: Refusals<Action>;
   /** How long an action may keep failing before that counts as a refusal, and is reported. */
   patienceMs(action: Action): number;
+  /** Names the change that the action makes in the cluster, if it makes one. */
+  changeOf?(action: Action): string | undefined;
   observe(record: Tracked<Memory> | undefined): Promise<Sight<Action, Memory>>;
 }
 
 /** Observes, decides and acts until nothing is left to do, then reports. True if anything changed. */
-export async function look<Action extends { kind: string }, Memory>(
+export function look<Action extends { kind: string }, Memory>(
   subject: Subject<Action, Memory>,
   ports: Ports,
 ): Promise<boolean> {
-  const { hint, mayWrite } = subject;
-  const key = hintKey(hint);
-  const refusals = { ...subject.refusals };
-  let [hasActed, hasFailed] = [false, false];
-  let failingSinceMs: number | undefined;
+  return new Look(subject, ports).run();
+}
 
-  for (let step = 0; step < MOST_STEPS; step++) {
-    // The record is read first, so that its revision guards all that is read after it.
-    const stored = await read(ports, key, subject.schema);
-    try {
-      const sight = await subject.observe(stored.value);
-      const decision = sight.decide(refusals);
-      const { action } = decision;
-      const record = recordFor(stored.value, sight.scope.identity, decision.memory);
-      if (decision.isUndecided) {
-        await write(ports, stored, record, true);
-        return hasActed;
-      }
-      if (action === undefined) {
-        const timer = { timers: ports.timers, hint };
-        const what = { ...sight, stored, decision, mayWrite, timer, failingSinceMs };
-        return (await report(ports, what)) || hasActed;
-      }
+/** An action that does not succeed becomes a refusal, so the rules after it still get their turn. */
+class Look<Action extends { kind: string }, Memory> {
+  private readonly refusals: Refusals<Action>;
+  private readonly retries = new Map<string, number>();
+  private actions = 0;
+  private races = 0;
+  private isAnyUndone = false;
+  private failingSinceMs: number | undefined;
+  /** A failure that may be a blip. Nobody is told, and the reconcile is repeated. */
+  private blip: Refusal | undefined;
 
-      const kind: Action['kind'] = action.kind;
-      const refusal = await sight.perform(action).catch(asRefusal);
-      if (refusal === undefined) {
-        hasActed = true;
-        ports.log.info('Acted', { key, action: kind });
-        await write(ports, stored, record, true);
-      } else if (refusal.kind === 'failed' && !hasFailed) {
-        // Perhaps only the reply was lost, which the next step sees.
-        hasFailed = true;
-      } else if (refusal.kind !== 'outdated') {
-        if (refusal.kind === 'failed') {
-          failingSinceMs = await endure(ports, subject, stored, { action, refusal, refusals });
-        }
-        refusals[kind] = refusal;
-      }
-    } catch (error) {
-      const refusal = refusalIn(error);
-      if (refusal?.kind === 'missingRight') {
-        return reportBlindness(ports, subject, stored, refusal).catch(ignoreLostRace);
-      }
-      if (!(error instanceof LostRace)) throw error;
-    }
+  constructor(
+    private readonly subject: Subject<Action, Memory>,
+    private readonly ports: Ports,
+  ) {
+    this.refusals = { ...subject.refusals };
   }
-  throw new Error(`${key} kept changing while it was being looked at`);
+
+  async run(): Promise<boolean> {
+    const { subject, ports } = this;
+    const key = hintKey(subject.hint);
+    while (this.races < MOST_RACES) {
+      if (this.actions >= MOST_ACTIONS) throw new Error(`The rules never come to rest on ${key}`);
+      // The record is read first, so that its revision guards all that is read after it.
+      const stored = await read(ports, key, subject.schema);
+      try {
+        const hasChanged = await this.step(stored);
+        if (hasChanged !== undefined) return hasChanged || this.actions > 0;
+      } catch (error) {
+        const refusal = refusalIn(error);
+        if (refusal?.kind === 'missingRight') {
+          return reportBlindness(ports, subject, stored, refusal).catch(ignoreLostRace);
+        }
+        if (!(error instanceof LostRace)) throw error;
+        this.races++;
+      }
+    }
+    ports.log.warn('Another worker keeps changing the record; trying again shortly', { key });
+    await ports.timers.lookAgainAt(subject.hint, ports.clock.nowMs() + AFTER_CONFLICTS_MS);
+    return this.actions > 0;
+  }
+
+  /** `undefined` while there is more to do; then whether the status has changed. */
+  private async step(stored: Stored<Tracked<Memory>>): Promise<boolean | undefined> {
+    const { subject, ports } = this;
+    const sight = await subject.observe(stored.value);
+    const decision = sight.decide(this.refusals);
+    const { action } = decision;
+    const record = recordFor(stored.value, sight.scope.identity, decision.memory);
+    if (decision.isUndecided) {
+      await write(ports, stored, record, true);
+      return false;
+    }
+    if (action === undefined) return this.report(stored, sight, decision);
+
+    const kind: Action['kind'] = action.kind;
+    // No rule has a way around this action.
+    if (this.refusals[kind]) throw new Error(this.refusals[kind].message);
+    const { recentWrites = [] } = record;
+    const change = subject.changeOf?.(action);
+    const id = change === undefined ? undefined : digest(kind, change);
+    const moment = { nowMs: ports.clock.nowMs(), settings: ports.settings };
+    const refusal =
+      id !== undefined && isUndone(recentWrites, id, moment)
+        ? UNDONE
+        : await sight.perform(action, decision).catch(asRefusal);
+    if (refusal) {
+      this.noteRefusal(action, refusal, record);
+      return undefined;
+    }
+
+    this.actions++;
+    ports.log.info('Acted', { key: stored.key, action: kind });
+    if (id !== undefined) record.recentWrites = withWrite(recentWrites, id, moment);
+    await write(ports, stored, record, true);
+    return undefined;
+  }
+
+  private noteRefusal(action: Action, refusal: Refusal, record: Tracked<Memory>): void {
+    const kind: Action['kind'] = action.kind;
+    const allowed = RETRIES[refusal.kind];
+    this.isAnyUndone ||= refusal.kind === 'undone';
+    if (allowed === undefined) {
+      this.refusals[kind] = refusal;
+      return;
+    }
+    const retries = this.retries.get(`${kind} ${refusal.kind}`) ?? 0;
+    this.retries.set(`${kind} ${refusal.kind}`, retries + 1);
+    if (retries < allowed) return;
+
+    const nowMs = this.ports.clock.nowMs();
+    this.failingSinceMs = record.failingSinceMs ?? nowMs;
+    const isTransient = nowMs < this.failingSinceMs + this.subject.patienceMs(action);
+    if (isTransient && this.blip?.kind !== 'failed') this.blip = refusal;
+    this.refusals[kind] = { kind: 'failed', message: refusal.message, isTransient };
+  }
+
+  private async report(
+    stored: Stored<Tracked<Memory>>,
+    sight: Sight<Action, Memory>,
+    decided: Decision<Action, Memory>,
+  ): Promise<boolean> {
+    const { ports, blip, failingSinceMs } = this;
+    const { hint, mayWrite } = this.subject;
+    const moment = { nowMs: ports.clock.nowMs(), settings: ports.settings };
+    const soonMs = moment.nowMs + AFTER_CONFLICTS_MS;
+    const decision = { ...decided };
+    if (blip?.kind === 'outdated') decision.lookAgainAtMs = soonMs;
+    // An object that never stands still must not keep its page from being sent.
+    if (this.races >= MOST_STATUS_CONFLICTS) decision.writesHeldUntilMs ??= soonMs;
+
+    const isPartial =
+      blip !== undefined ||
+      (!this.isAnyUndone && isUnconfirmed(stored.value?.recentWrites ?? [], moment));
+    const timer = { timers: ports.timers, hint };
+    const what = { ...sight, stored, decision, mayWrite, timer, failingSinceMs, isPartial };
+    const hasChanged = await report(ports, what);
+    if (blip?.kind === 'failed') throw new Error(blip.message);
+    return hasChanged;
+  }
 }
 
 function asRefusal(error: unknown): Refusal {
   if (error instanceof LostRace) throw error;
   return refusalIn(error) ?? { kind: 'failed', message: errorText(error) };
-}
-
-/** Throws while a failure may be a blip. Once it has lasted, returns since when. */
-async function endure<Action extends { kind: string }, Memory>(
-  ports: Ports,
-  subject: Subject<Action, Memory>,
-  stored: Stored<Tracked<Memory>>,
-  { action, refusal, refusals }: { action: Action; refusal: Refusal; refusals: Refusals<Action> },
-): Promise<number> {
-  const nowMs = ports.clock.nowMs();
-  const record = stored.value ?? recordFor(undefined, '', subject.emptyMemory);
-  const failingSinceMs = record.failingSinceMs ?? nowMs;
-  const hasLasted = nowMs >= failingSinceMs + subject.patienceMs(action);
-  if (hasLasted && !(action.kind in refusals)) return failingSinceMs;
-  await write(ports, stored, { ...record, failingSinceMs }, true);
-  throw new Error(refusal.message);
 }
 
 /** We may not read something. What was known stands, and the missing right is an incident more. */

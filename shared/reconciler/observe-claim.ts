@@ -2,10 +2,11 @@ import { growsByUsage } from '../core/claim/autogrow.ts';
 import { intentOf } from '../core/claim/intent.ts';
 import { growthJustFinished, type ClaimMemory } from '../core/claim/memory.ts';
 import { mayGrow, needsPods, UNREAD } from '../core/claim/needs.ts';
+import { ownUsage } from '../core/claim/own-usage.ts';
 import type { ClaimSnapshot } from '../core/claim/snapshot.ts';
 import { claimSchema, isExpanding, type Claim } from '../core/kubernetes/claim.ts';
 import { eventSchema, type ClusterEvent } from '../core/kubernetes/event.ts';
-import { controllerOf, type Meta } from '../core/kubernetes/meta.ts';
+import { anyObjectSchema, controllerOf, type Meta } from '../core/kubernetes/meta.ts';
 import { hasFinished, jobSchema, podSchema, podsUsing } from '../core/kubernetes/pod.ts';
 import { allowancesSchema, claimLimitsSchema } from '../core/kubernetes/quota.ts';
 import { statefulSetSchema, type StatefulSet } from '../core/kubernetes/statefulset.ts';
@@ -14,10 +15,15 @@ import { couldBeMember, membersOf, membershipOf } from '../core/set/membership.t
 import { SECOND_MS } from '../core/time.ts';
 import { judgeUsage } from '../core/usage/judge.ts';
 import type { Ports } from '../ports.ts';
-import { getOne, listAll, readGitOps, type Reader } from './reading.ts';
+import { getOne, listAll, memoized, readGitOps, type Reader } from './reading.ts';
 
 const USAGE_MAX_AGE_MS = 30 * SECOND_MS;
 const MOST_PODS_ASKED = 5;
+const asSet = memoized(statefulSetSchema);
+const asPod = memoized(podSchema);
+const asClaim = memoized(claimSchema);
+/** A PVC whose spec we cannot read is deleted with its owner all the same. */
+const asClaimOrMetadata = memoized(claimSchema.or(anyObjectSchema));
 
 export type ObservePorts = Pick<Ports, 'settings' | 'clock' | 'usage'> & { cluster: Reader };
 
@@ -26,8 +32,9 @@ export async function observeClaim(
   ports: ObservePorts,
   claim: Claim,
   memory: ClaimMemory,
-  absentSets: readonly StatefulSet[] = [],
+  given: { absentSets?: readonly StatefulSet[]; usage?: ClaimSnapshot['usage'] } = {},
 ): Promise<ClaimSnapshot> {
+  const { absentSets = [] } = given;
   const { cluster, settings, clock } = ports;
   const { namespace, className, volumeName } = claim;
   const isFollowed = isExpanding(claim) || memory.expansion !== undefined;
@@ -36,15 +43,13 @@ export async function observeClaim(
     className === undefined
       ? undefined
       : getOne(cluster, { kind: 'StorageClass', name: className }, storageClassSchema),
-    couldBeMember(claim.name)
-      ? listAll(cluster, 'StatefulSet', statefulSetSchema, { namespace })
-      : [],
+    couldBeMember(claim.name) ? listAll(cluster, 'StatefulSet', asSet, { namespace }) : [],
     isFollowed ? eventsOf(cluster, claim) : [],
   ]);
   const sets = [...liveSets, ...absentSets.filter((a) => !liveSets.some((l) => l.name === a.name))];
   const intent = intentOf(claim, membershipOf(claim, sets), storageClass);
   const wantsUsage = isFollowed || intent.wantedBytes !== undefined || growsByUsage(claim, intent);
-  const usage = wantsUsage ? await usageOf(ports, claim, memory) : undefined;
+  const usage = given.usage ?? (wantsUsage ? await usageOf(ports, claim, memory) : undefined);
   const glance = { claim, intent, usage, memory };
 
   const isBusy = claim.isBound && (isFollowed || mayGrow(glance));
@@ -60,14 +65,15 @@ export async function observeClaim(
     needsPods(snapshot) ? usersOf(cluster, claim) : {},
     isBusy ? boundsOf(cluster, snapshot, sets) : {},
   ]);
-  return { ...snapshot, ...users, ...bounds };
+  const whole = { ...snapshot, ...users, ...bounds };
+  return { ...whole, usage: ownUsage(whole) };
 }
 
 function claimsIn(cluster: Reader, namespace: string): Promise<Claim[]> {
-  return listAll(cluster, 'PersistentVolumeClaim', claimSchema, { namespace });
+  return listAll(cluster, 'PersistentVolumeClaim', asClaim, { namespace });
 }
 
-function eventsOf(cluster: Reader, { namespace, uid }: Meta): Promise<ClusterEvent[]> {
+export function eventsOf(cluster: Reader, { namespace, uid }: Meta): Promise<ClusterEvent[]> {
   const fieldSelector = `involvedObject.uid=${uid}`;
   return listAll(cluster, 'Event', eventSchema, { namespace, fieldSelector });
 }
@@ -95,14 +101,16 @@ async function usersOf(
   claim: Claim,
 ): Promise<Pick<ClaimSnapshot, 'pods' | 'claims' | 'podEvents' | 'jobs'>> {
   const { namespace } = claim;
-  const pods = await listAll(cluster, 'Pod', podSchema, { namespace });
+  const pods = await listAll(cluster, 'Pod', asPod, { namespace });
   const users = isExpanding(claim) ? podsUsing(claim, pods) : [];
   const live = users.filter((pod) => !hasFinished(pod)).slice(0, MOST_PODS_ASKED);
   const owners = users.filter(hasFinished).map(controllerOf);
   const jobNames = new Set(owners.flatMap((owner) => (owner?.kind === 'Job' ? owner.name : [])));
 
   const [claims, podEvents, jobs] = await Promise.all([
-    users.length > 0 ? claimsIn(cluster, namespace) : [],
+    users.length > 0
+      ? listAll(cluster, 'PersistentVolumeClaim', asClaimOrMetadata, { namespace })
+      : [],
     Promise.all(live.map((pod) => eventsOf(cluster, pod))),
     Promise.all(
       [...jobNames].map((name) => getOne(cluster, { kind: 'Job', namespace, name }, jobSchema)),

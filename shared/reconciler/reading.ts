@@ -21,11 +21,27 @@ export async function getOne<T>(
   return raw && view(schema, raw);
 }
 
+interface Parser<T> {
+  safeParse(raw: RawObject): z.ZodSafeParseResult<T>;
+}
+
+/** The command line judges many PVCs on the same list of their namespace, and parses it once. */
+export function memoized<T>(schema: z.ZodType<T>): Parser<T> {
+  const results = new WeakMap<RawObject, z.ZodSafeParseResult<T>>();
+  return {
+    safeParse(raw) {
+      const result = results.get(raw) ?? schema.safeParse(raw);
+      results.set(raw, result);
+      return result;
+    },
+  };
+}
+
 /** Leaves out an object that cannot be read: one bad object never stops the others. */
 export async function listAll<T>(
   cluster: Reader,
   kind: Kind,
-  schema: z.ZodType<T>,
+  schema: Parser<T>,
   options: ListOptions = {},
 ): Promise<T[]> {
   const all: T[] = [];

@@ -6,7 +6,6 @@ import type { Hint } from '../core/hint.ts';
 import { alertsOf, type Scope } from '../core/incident.ts';
 import { eventAbout } from '../core/kubernetes/event.ts';
 import type { Meta } from '../core/kubernetes/meta.ts';
-import type { Refusal } from '../core/kubernetes/refusal.ts';
 import { isReason } from '../core/reasons.ts';
 import { isActive, recordFor, withStatus, type Tracked } from '../core/record.ts';
 import { statusFrom, statusOf, type Status } from '../core/status.ts';
@@ -33,6 +32,8 @@ export interface Report<Memory> {
   bearer?: Bearer | undefined;
   mayWrite?: boolean;
   failingSinceMs?: number | undefined;
+  /** A write has yet to succeed or to be seen to stay. The status stands, and no incident ends. */
+  isPartial?: boolean;
   timer?: { timers: Ports['timers']; hint: Hint };
 }
 
@@ -46,23 +47,35 @@ export async function report<Memory>(ports: ReportPorts, what: Report<Memory>): 
   const before = recordFor(stored.value, scope.identity, decision.memory);
   const shown = bearer && statusOf(bearer.object);
   const [finding] = decision.findings;
-  const status = finding && statusFrom(finding, bearer?.answers, [before.status, shown], nowMs);
+  const status = what.isPartial
+    ? before.status
+    : finding && statusFrom(finding, bearer?.answers, [before.status, shown], nowMs);
   const record = { ...withStatus(before, status, nowMs), failingSinceMs: what.failingSinceMs };
 
   const failures: unknown[] = [];
   const findings = [...decision.findings];
-  const hasChanged = JSON.stringify(status) !== JSON.stringify(shown ?? before.status);
-  if (status && bearer && what.mayWrite && JSON.stringify(status) !== JSON.stringify(shown)) {
-    const isNewReason = shown?.reason !== status.reason;
+  const hasChanged = JSON.stringify(status) !== JSON.stringify(before.status ?? shown);
+  const isBehind = !what.isPartial && JSON.stringify(status) !== JSON.stringify(shown);
+  let { lookAgainAtMs } = decision;
+  let hasShown = false;
+  if (status && bearer && what.mayWrite) {
+    const heldUntilMs = isBehind ? decision.writesHeldUntilMs : undefined;
+    if (heldUntilMs !== undefined) lookAgainAtMs = Math.min(lookAgainAtMs ?? Infinity, heldUntilMs);
+    hasShown = isBehind && heldUntilMs === undefined;
+    // An active status that the record lacks came with an action, and has had no Event yet.
+    const told = before.status ?? (isActive(shown) ? undefined : shown);
     try {
-      findings.push(...(await showStatus(ports, bearer, status, isNewReason)));
+      if (hasShown) findings.push(...(await showStatus(ports, bearer, status)));
+      const isNews = (hasShown ? [told, shown] : [told]).some(
+        (old) => old?.reason !== status.reason,
+      );
+      if (isNews) await recordEvent(ports, bearer, status);
     } catch (error) {
       if (error instanceof LostRace) throw error;
       failures.push(error);
     }
   }
 
-  const { lookAgainAtMs } = decision;
   if (timer && lookAgainAtMs !== undefined && lookAgainAtMs !== record.timerAtMs) {
     // Schedule before noting it: a crash between the two repeats a look instead of losing one.
     await timer.timers.lookAgainAt(timer.hint, lookAgainAtMs).then(
@@ -72,9 +85,11 @@ export async function report<Memory>(ports: ReportPorts, what: Report<Memory>): 
   }
 
   const alerts = alertsOf(findings, scope);
-  const incidentKeys = [...new Set(alerts.map(({ incidentKey }) => incidentKey))];
+  const kept = what.isPartial ? record.incidentKeys : [];
+  const incidentKeys = [...new Set([...kept, ...alerts.map(({ incidentKey }) => incidentKey)])];
   const ended = record.incidentKeys.filter((key) => !incidentKeys.includes(key));
-  const isOpen = isActive(status) || incidentKeys.length > 0 || decision.isUnfinished === true;
+  const isUnfinished = decision.isUnfinished === true || what.isPartial === true;
+  const isOpen = isActive(status) || incidentKeys.length > 0 || isUnfinished;
   const hasMemory = JSON.stringify(decision.memory) !== '{}';
   if (stored.value !== undefined || isOpen || hasChanged || hasMemory) {
     // The record names an incident from before it joins until after it has left.
@@ -92,37 +107,44 @@ export async function report<Memory>(ports: ReportPorts, what: Report<Memory>): 
   }
 
   if (failures.length > 0) throw failures[0];
-  return hasChanged;
+  return hasChanged || hasShown;
 }
 
 /** A refusal here must not stop the report. A missing right is one more thing to report. */
 async function showStatus(
+  { cluster, log }: ReportPorts,
+  { kind, object }: Bearer,
+  status: Status,
+): Promise<Finding[]> {
+  const { namespace, name, uid, resourceVersion } = object;
+  const annotations = { [KEYS.status]: JSON.stringify(status) };
+  // A PVC that has changed since it was read may be in a driver call by now.
+  const precondition = kind === 'StatefulSet' ? { uid } : { resourceVersion };
+  const patch = { metadata: { ...precondition, annotations } };
+  const refusal = await attempt(cluster.patch({ kind, namespace, name }, patch));
+  if (refusal === undefined) return [];
+  if (refusal.kind === 'outdated') throw new LostRace('The object has changed, or gone');
+  log.warn('The status could not be shown', { namespace, name, cause: refusal.message });
+  return refusal.kind === 'missingRight' ? [refused('write the status', refusal, namespace)] : [];
+}
+
+async function recordEvent(
   { cluster, clock, log }: ReportPorts,
   { kind, object }: Bearer,
   status: Status,
-  isNewReason: boolean,
-): Promise<Finding[]> {
-  const { namespace, name, uid } = object;
-  const annotations = { [KEYS.status]: JSON.stringify(status) };
+): Promise<void> {
   const event = eventAbout(kind, object, {
-    id: digest(uid, status.reason, status.since),
+    id: digest(object.uid, status.reason, status.since),
     component: 'pvc-headroom',
     type: status.state === 'blocked' ? 'Warning' : 'Normal',
     reason: status.reason,
     message: status.message,
     atMs: clock.nowMs(),
   });
-
-  const ofEvent = isNewReason ? await attempt(cluster.create('Event', event)) : undefined;
-  // Not under the resourceVersion: the resizer changes that many times a second.
-  const patch = { metadata: { uid, annotations } };
-  const ofPatch = await attempt(cluster.patch({ kind, namespace, name }, patch));
-  if (ofPatch?.kind === 'outdated') throw new LostRace('The object has gone');
-
-  const refusal: Refusal | undefined = ofPatch ?? ofEvent;
-  if (refusal === undefined || refusal.kind === 'outdated') return [];
+  const refusal = await attempt(cluster.create('Event', event));
+  if (refusal === undefined || refusal.kind === 'outdated') return;
+  const { namespace, name } = object;
   log.warn('The status could not be shown', { namespace, name, cause: refusal.message });
-  return ofPatch?.kind === 'missingRight' ? [refused('write the status', ofPatch, namespace)] : [];
 }
 
 function measurementsOf(

@@ -210,7 +210,7 @@ describe('case 24: unknown is not zero', () => {
 describe('paging by forecast', () => {
   test('a disk that fills while the resizer is down pages before it is full', async () => {
     const { scene } = await aDisk({ usedGi: 80, giPerHour: 60 });
-    scene.world.resizers.ebs.stopped = true;
+    scene.world.resizers.ebs.stop();
     await scene.advance(15 * MINUTE);
     expect(scene.told()).toEqual(['page firing DiskFilling']);
   });

@@ -1,6 +1,9 @@
 import { AUTO_MODE_DRIVER, IN_TREE_PROVISIONER } from '../../infra/local/stand-ins/drivers.ts';
 import { THROTTLED } from '../../infra/local/stand-ins/ebs.ts';
-import { aScene, DAY, HOUR, MINUTE, RESIZER, SECOND } from '../support/scene.ts';
+import { aScene, CALL, REFUSAL, DAY, HOUR, MINUTE, RESIZER, SECOND } from '../support/scene.ts';
+
+/** From EBS's accepting a modification until the PV shows it. */
+const REPLY = CALL - REFUSAL;
 
 const FOUR_TODAY = [20 * HOUR + 1234, 9 * HOUR, 5 * HOUR, 2 * HOUR];
 
@@ -126,7 +129,7 @@ describe("EBS's limit", () => {
     scene.world.ebs.limit = 'six-hour';
     const claim = await scene.mountedClaim();
     await scene.modifiedBefore(claim, [HOUR]);
-    const firstSightMs = scene.now();
+    const firstSightMs = scene.now() + REFUSAL;
     await scene.world.request(claim, '20Gi');
 
     await scene.advance(3 * HOUR);
@@ -144,7 +147,7 @@ describe("EBS's limit", () => {
 
     await scene.advance(MINUTE);
     const [{ startMs }] = scene.world.ebs.modifications;
-    expect(Date.parse((await scene.status(claim)).nextAttemptAt)).toBe(startMs + 6 * HOUR);
+    expect(Date.parse((await scene.status(claim)).nextAttemptAt)).toBe(startMs + REPLY + 6 * HOUR);
   });
 
   test.each([undefined, AUTO_MODE_DRIVER])(
@@ -214,7 +217,7 @@ describe("EBS's limit", () => {
   test('a retry that comes to nothing pages half an hour after its time, and no sooner', async () => {
     const { scene, claim, liftsAtMs } = await limited();
     await scene.advance(MINUTE);
-    scene.world.resizers.ebs.stopped = true;
+    scene.world.resizers.ebs.stop();
 
     await scene.advance(liftsAtMs + 29 * MINUTE - scene.now());
     expect(scene.told()).toEqual(['notice firing EbsRateLimit']);
@@ -278,7 +281,7 @@ describe('optimizing', () => {
     const status = await scene.status(claim);
     expect(status.message).toContain('our own ledger');
     const [{ startMs }] = scene.world.ebs.modifications;
-    expect(Date.parse(status.nextAttemptAt) - (startMs + DAY)).toBe(SECOND);
+    expect(Date.parse(status.nextAttemptAt) - (startMs + DAY)).toBe(REPLY);
   });
 });
 

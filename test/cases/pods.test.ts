@@ -1,5 +1,5 @@
 import { OFFLINE_DRIVER } from '../../infra/local/stand-ins/drivers.ts';
-import { aScene, DAY, HOUR, MINUTE, SECOND } from '../support/scene.ts';
+import { aScene, CALL, DAY, HOUR, MINUTE, SECOND } from '../support/scene.ts';
 
 async function heldBy(owner, { allow, ...options } = {}) {
   const scene = aScene(options);
@@ -8,7 +8,7 @@ async function heldBy(owner, { allow, ...options } = {}) {
   const made = await scene.add[owner]('export', { claims: ['data'], ...options.holder });
   if (allow) await scene.annotate(claim, { allow });
   await scene.world.request(claim, '20Gi');
-  await scene.advance(23 * MINUTE + 10 * SECOND);
+  await scene.advance(21 * MINUTE + 10 * SECOND);
   const pod = made.pod ?? made;
   const finish = (phase = 'Succeeded') => scene.world.kubelet.finishPod('default', pod.name, phase);
   return { scene, claim, pod, finish };
@@ -43,7 +43,9 @@ describe('a driver that expands only offline', () => {
     const endedMs = scene.now();
 
     await scene.advance(2 * MINUTE);
-    expect(scene.wakeUps().map(({ atMs }) => (atMs - endedMs) / SECOND)).toEqual([0, 15, 45]);
+    expect(scene.wakeUps().map(({ atMs }) => (atMs - endedMs) / SECOND)).toEqual([
+      0, 5, 15, 35, 75,
+    ]);
     expect(await scene.capacity(claim)).toBe('20Gi');
   });
 
@@ -111,7 +113,7 @@ describe('resizer v1.2, which counts finished pods', () => {
 
   test('the error is remembered after its events have expired', async () => {
     const { scene, claim, finish } = await heldBy('job', old);
-    scene.world.resizers.offline.stopped = true;
+    scene.world.resizers.offline.stop();
     const { items } = await scene.world.admin.list('Event');
     for (const { metadata } of items)
       await scene.world.admin.delete({ kind: 'Event', ...metadata });
@@ -220,10 +222,10 @@ describe('a file system that does not grow under its pod', () => {
 
   test('without the permit it pages after ten minutes, once for the set, with the command', async () => {
     const { scene, claim } = await stuckSet({});
-    await scene.advance(10 * MINUTE - SECOND);
+    await scene.advance(10 * MINUTE + CALL - SECOND);
     expect(scene.told()).toEqual([]);
 
-    await scene.advance(SECOND);
+    await scene.advance(MINUTE);
     expect((await scene.status(claim)).nextStep).toContain('kubectl -n default delete pod db-0');
     expect([scene.told(), scene.removals()]).toEqual([['page firing NeedsRestart'], []]);
   });

@@ -73,6 +73,7 @@ describe('template-sync', () => {
     const createdMs = scene.now();
     await scene.annotate(set, SYNC);
     await scene.stack.sweep();
+    await scene.advance(5 * SECOND);
     expect(await scene.status(set)).toMatchObject({ reason: 'Rollout' });
 
     await scene.advance(30 * SECOND);
@@ -81,7 +82,7 @@ describe('template-sync', () => {
 
   test('waits for a partitioned canary, while the claims grow', async () => {
     const { scene, set, admin, ask, sizes, templateSize } = await aSet();
-    const template = { spec: { containers: [{ name: 'main', image: 'app:2' }] } };
+    const template = { metadata: { annotations: { version: '2' } } };
     await admin.patch(set, {
       spec: { template, updateStrategy: { rollingUpdate: { partition: 2 } } },
     });
@@ -138,12 +139,12 @@ describe('template-sync', () => {
   test('gives the driver a moment to refuse the size', async () => {
     const { scene, set, templateSize } = await aSet();
     await scene.advance(MINUTE);
-    scene.world.resizers.ebs.stopped = true;
+    scene.world.resizers.ebs.stop();
     await scene.annotate(set, SYNC);
     await scene.stack.sweep();
     await scene.advance(3 * SECOND);
     scene.world.ebs.modifyError = { code: 'InvalidParameterValue', message: 'No.' };
-    scene.world.resizers.ebs.stopped = false;
+    scene.world.resizers.ebs.start();
 
     await scene.advance(5 * MINUTE);
     expect([await templateSize(), scene.told()]).toEqual(['10Gi', ['page firing DriverRefused']]);

@@ -85,13 +85,13 @@ describeReal('serve, against a real API server', () => {
     await world.request(claim, '20Gi');
     await until(() => notifications.length > 0);
     // Its own retries would finish the job without us.
-    world.resizers.ebs.stopped = true;
+    world.resizers.ebs.stop();
     await server.end('SIGKILL');
     server = await serve();
 
     await until(async () => (await resizerAnnotation()) !== before);
     expect(Date.now()).toBeGreaterThanOrEqual(liftsAtMs);
-    world.resizers.ebs.stopped = false;
+    world.resizers.ebs.start();
     await until(() => notifications.at(-1).includes('"resolved"'));
     expect((await world.claim(claim)).status.capacity.storage).toBe(20n * 2n ** 30n);
 

@@ -6,6 +6,9 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 export const GIB = 2 ** 30;
+/** How long the driver takes to refuse, and to succeed. */
+export const REFUSAL = 2 * SECOND;
+export const CALL = 4 * SECOND;
 export const RESIZER = 'volume.kubernetes.io/storage-resizer';
 
 /** A world with the product in it, and a record of every write that the product makes there. */
@@ -20,7 +23,7 @@ export function aScene({ world: worldOptions = {}, ...options } = {}) {
       const kind = verb === 'evict' ? 'Pod' : (target.kind ?? target);
       const name = target.name ?? body.metadata?.name;
       if (!how?.dryRun && kind !== 'Lease' && kind !== 'SelfSubjectAccessReview') {
-        writes.push({ verb, kind, name, body, atMs: world.clock.nowMs() });
+        writes.push({ verb, kind, name, body, result, atMs: world.clock.nowMs() });
       }
       return result;
     };
@@ -61,7 +64,13 @@ export function aScene({ world: worldOptions = {}, ...options } = {}) {
 
     /** Each notification as `notice firing EbsRateLimit`. */
     told: () => stack.notifications.map((n) => `${n.severity} ${n.status} ${n.reason}`),
-    wakeUps: () => writes.filter(({ body }) => RESIZER in (body?.metadata?.annotations ?? {})),
+    /** Without the write that puts the annotation back once the PVC is done. */
+    wakeUps: () =>
+      writes.filter(
+        ({ body, result }) =>
+          RESIZER in (body?.metadata?.annotations ?? {}) &&
+          result.spec.resources.requests.storage !== result.status.capacity.storage,
+      ),
     /** Each size that the product has requested, in order. */
     growths: () => writes.flatMap(({ body }) => body?.spec?.resources?.requests?.storage ?? []),
     removals: () =>

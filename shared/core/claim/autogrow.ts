@@ -1,13 +1,13 @@
 import type { Finding } from '../findings/finding.ts';
 import { overQuota } from '../findings/request.ts';
 import * as say from '../findings/usage.ts';
-import { isExpanding, type Claim } from '../kubernetes/claim.ts';
-import { podsUsing } from '../kubernetes/pod.ts';
+import { committedBytes, isExpanding, type Claim } from '../kubernetes/claim.ts';
+import { podsMounting } from '../kubernetes/pod.ts';
 import { counts } from '../kubernetes/quota.ts';
 import { GI, roundDownToGi, smallest } from '../quantity.ts';
 import { DAY_MS, MINUTE_MS } from '../time.ts';
 import { mayNeedStep, planStep } from '../usage/step.ts';
-import { fullAtMs, usedShare } from '../usage/usage.ts';
+import { fullAtMs, usedShare, type Usage } from '../usage/usage.ts';
 import { volumeMaximumBytes } from './guards.ts';
 import type { Intent } from './intent.ts';
 import type { ClaimMemory } from './memory.ts';
@@ -17,6 +17,10 @@ import type { ClaimSnapshot, Glance } from './snapshot.ts';
 const NEARLY_FULL_SHARE = 0.9;
 const HELD_UP_THRESHOLD_PART = 0.96;
 const GAP_WHILE_FULL_MS = 10 * MINUTE_MS;
+
+export function isNearlyFull(usage: Usage): boolean {
+  return usedShare(usage) >= NEARLY_FULL_SHARE;
+}
 
 /** A claim that is above its ceiling was sized by a person, and is theirs to watch. */
 export function growsByUsage(claim: Claim, { autogrow }: Intent): boolean {
@@ -31,7 +35,7 @@ export function isStepDue(glance: Glance): boolean {
   if (!growsByUsage(claim, intent) || isExpanding(claim) || usage?.kind !== 'known') return false;
   const hasRoom = claim.capacityBytes + GI <= (intent.autogrow?.ceilingBytes ?? 0n);
   const leftMs = (fullAtMs(usage, usage.sampledAtMs) ?? Infinity) - usage.sampledAtMs;
-  const isAtRisk = usedShare(usage) >= NEARLY_FULL_SHARE || leftMs < 2 * DAY_MS;
+  const isAtRisk = isNearlyFull(usage) || leftMs < 2 * DAY_MS;
   const isWatched = hasRoom || isAtRisk || glance.memory?.isStepHeldUp === true;
   return isWatched && mayNeedStep(usage, thresholdOf(glance));
 }
@@ -67,7 +71,7 @@ export function answerUsage(snapshot: ClaimSnapshot): UsageOutcome {
   const [tightest] = snapshot.allowances
     .filter((allowance) => counts(allowance, claim.className))
     .sort((a, b) => Number(a.freeBytes - b.freeBytes));
-  const affordableBytes = tightest ? claim.requestBytes + tightest.freeBytes : grantedBytes;
+  const affordableBytes = tightest ? committedBytes(claim) + tightest.freeBytes : grantedBytes;
 
   const step = planStep({
     usage,
@@ -106,9 +110,9 @@ export function watchForGap(
   });
 
   if (!growsByUsage(claim, intent)) return noGap();
-  if (usage?.kind === 'known') return noGap(usedShare(usage) >= NEARLY_FULL_SHARE || undefined);
+  if (usage?.kind === 'known') return noGap(isNearlyFull(usage) || undefined);
   // kubelet measures only what is mounted, and what is not mounted does not fill.
-  const isMounted = podsUsing(claim, snapshot.pods).some(({ phase }) => phase === 'Running');
+  const isMounted = podsMounting(claim, snapshot.pods).some((pod) => pod.hasMounted);
   const isAtStake = before.wasNearlyFull === true || snapshot.memory.isStepHeldUp === true;
   if (!isMounted || (usage === undefined && !isAtStake)) return noGap();
 

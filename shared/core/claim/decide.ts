@@ -1,44 +1,77 @@
-import { KEYS } from '../annotations.ts';
-import * as say from '../findings/expansion.ts';
-import { adding, mostUrgentFirst, severityOf, type Finding } from '../findings/finding.ts';
-import { invalidAnnotation, paused } from '../findings/request.ts';
-import { FILLS_FIRST } from '../findings/usage.ts';
-import { applierOf } from '../gitops.ts';
-import { isExpanding } from '../kubernetes/claim.ts';
-import {
-  answerUsage,
-  awaitsFigures,
-  isStepDue,
-  watchForGap,
-  type UsageOutcome,
-} from './autogrow.ts';
+import { HELD } from '../kubernetes/refusal.ts';
+import { isExpanding, type Claim } from '../kubernetes/claim.ts';
+import { expanding } from '../findings/expansion.ts';
+import { paused } from '../findings/request.ts';
+import { answerUsage, isStepDue } from './autogrow.ts';
+import { conclude, type Work } from './conclude.ts';
 import { currentExpansion, followExpansion } from './expansion.ts';
-import { awaitsNode } from './file-system.ts';
-import { forecast } from './forecast.ts';
-import { wasApplied } from './intent.ts';
+import { awaitsNode } from './hand-over.ts';
+import { intentOf } from './intent.ts';
 import { growthJustFinished, type ClaimMemory } from './memory.ts';
+import { claimAnswers } from './needs.ts';
 import { answerMetadata, answerSize } from './request.ts';
 import { followRestart } from './restart.ts';
 import type { ClaimDecision, ClaimSnapshot } from './snapshot.ts';
-import { repairResizerAnnotation } from './wake.ts';
+import {
+  noteResizerAnnotation,
+  repairResizerAnnotation,
+  restoreResizerAnnotation,
+} from './wake.ts';
+import { isAwaitingReply, writesHeldUntilMs } from './write-hold.ts';
+import { claimAfter, refusingPatches } from './writes.ts';
 
-type Work = ClaimDecision & { usage?: UsageOutcome };
-
-/** The rule book for one claim. */
+/** The rule book for one claim. It never patches the claim while a driver call may be running. */
 export function decideClaim(snapshot: ClaimSnapshot): ClaimDecision {
-  const { nowMs, claim, intent } = snapshot;
+  const { nowMs, claim } = snapshot;
   const memory = brought(snapshot);
+  const heldUntilMs = writesHeldUntilMs(snapshot, memory.expansion);
+  const wanted = applyRules(snapshot, memory);
+  const patched = wanted.action && claimAfter(claim, wanted.action);
+
+  if (heldUntilMs !== undefined) {
+    const decision = patched ? applyRules(withoutPatches(snapshot), memory) : wanted;
+    const isWaiting = patched !== undefined || isAwaitingReply(nowMs, memory.expansion);
+    const lookAgainAtMs = isWaiting ? heldUntilMs : decision.lookAgainAtMs;
+    return { ...decision, lookAgainAtMs, writesHeldUntilMs: heldUntilMs };
+  }
+  // A label starts no driver call, so its status can wait until the label is seen to have stayed.
+  if (patched === undefined || wanted.action?.kind === 'label') return wanted;
+  const note = wanted.action?.kind === 'wake' ? noteResizerAnnotation(snapshot, memory) : undefined;
+  if (note) return { ...wanted, ...note };
+  return { ...wanted, statusAfter: statusAfter(snapshot, patched, wanted.memory) };
+}
+
+function applyRules(snapshot: ClaimSnapshot, memory: ClaimMemory): ClaimDecision {
+  const { nowMs, claim, intent } = snapshot;
 
   // Even while paused: an in-tree claim without its annotation is stranded.
   const repair = isExpanding(claim) ? repairResizerAnnotation(snapshot) : undefined;
-  if (repair) return { action: repair, findings: [say.expanding(claim)], memory };
+  if (repair) return { action: repair, findings: [expanding(claim)], memory };
 
   const work = nowMs < intent.pausedUntilMs ? standBy(snapshot, memory) : act(snapshot, memory);
-  if (work.action === undefined) return conclude(snapshot, work);
+  if (work.action === undefined) {
+    const tidied = { ...work, ...restoreResizerAnnotation(snapshot, work.memory) };
+    return tidied.action ? tidied : conclude(snapshot, tidied);
+  }
 
   // A saved manifest bounds a claim but grants nothing: a person may have deleted that set since.
   const lacksAuthority = snapshot.isSetAway && work.action.kind !== 'wake';
   return lacksAuthority ? { findings: [], memory: snapshot.memory, isUndecided: true } : work;
+}
+
+function withoutPatches(snapshot: ClaimSnapshot): ClaimSnapshot {
+  return { ...snapshot, refusals: { ...refusingPatches(HELD), ...snapshot.refusals } };
+}
+
+function statusAfter(
+  snapshot: ClaimSnapshot,
+  claim: Claim,
+  memory: ClaimMemory,
+): ClaimDecision['statusAfter'] {
+  const intent = intentOf(claim, snapshot.intent.membership, snapshot.intent.storageClass);
+  const after = withoutPatches({ ...snapshot, claim, intent, memory });
+  const [finding] = applyRules(after, brought(after)).findings;
+  return finding && { finding, answers: claimAnswers(claim, intent.wantedBytes) };
 }
 
 /** The memory, with an expansion that has begun or ended since the last look. */
@@ -52,6 +85,7 @@ function brought(snapshot: ClaimSnapshot): ClaimMemory {
     lastGrowth,
     step: memory.step?.toBytes === memory.expansion?.toBytes ? memory.step : undefined,
     restart: memory.restart,
+    resizerAnnotation: memory.resizerAnnotation,
     staleUpToMs: expansion ? memory.staleUpToMs : Math.max(0, ...events.map(({ atMs }) => atMs)),
   };
 }
@@ -105,56 +139,4 @@ function withRestart(memory: ClaimMemory, after: ReturnType<typeof followRestart
     expansion:
       expansion && after ? { ...expansion, restartedForBytes: restart?.volumeBytes } : expansion,
   };
-}
-
-/** With nothing to do now, says how things stand. */
-function conclude(snapshot: ClaimSnapshot, work: Work): ClaimDecision {
-  const { claim, intent } = snapshot;
-  const gap = watchForGap(snapshot, work.memory);
-  if (awaitsFigures(snapshot, gap.memory.usageGapSinceMs)) {
-    return { findings: [], memory: { ...work.memory, ...gap.memory }, isUndecided: true };
-  }
-
-  const danger = forecast(snapshot, work.findings, {
-    isAtCeiling: work.usage?.isAtCeiling === true,
-    fillingSinceMs: work.memory.fillingSinceMs,
-  });
-  const isTold = work.usage?.isAtCeiling ? danger : work.usage?.findings.find(severityOf);
-  const isStepHeldUp = isTold ? true : undefined;
-  const memory = { ...work.memory, ...gap.memory, fillingSinceMs: danger?.sinceMs, isStepHeldUp };
-
-  const problems = intent.problems.map(invalidAnnotation);
-  const [first, ...others] = mostUrgentFirst([...work.findings, ...problems, ...gap.findings]);
-  const isFollowed = snapshot.memory.expansion !== undefined || KEYS.status in claim.annotations;
-
-  let findings: Finding[] = [];
-  if (first && danger) findings = [adding(first, FILLS_FIRST), ...others, danger.finding];
-  else if (first) findings = [explained(first, snapshot, memory), ...others];
-  else if (danger) findings = [danger.finding];
-  else if (isFollowed) findings = [explained(finished(snapshot), snapshot, memory)];
-
-  return {
-    findings,
-    memory,
-    lookAgainAtMs: work.lookAgainAtMs,
-    isUnfinished: memory.usageGapSinceMs !== undefined || memory.wasNearlyFull === true,
-  };
-}
-
-function finished({ claim, intent }: ClaimSnapshot): Finding {
-  const lowered = intent.sizes.find((size) => size > claim.requestBytes && wasApplied(size, claim));
-  const applier = applierOf(claim, intent.membership !== undefined);
-  const isOurDoing = KEYS.appliedSizes in claim.annotations || intent.autogrow !== undefined;
-  return [
-    ...(lowered === undefined ? [] : [say.loweredAfterwards(lowered)]),
-    ...(applier && isOurDoing ? [say.changeAtSource(applier)] : []),
-  ].reduce(adding, say.done(claim));
-}
-
-/** Adds why growth by usage chose the present request. */
-function explained(finding: Finding, { claim }: ClaimSnapshot, { step }: ClaimMemory): Finding {
-  const isAboutStep = finding.reason === 'Done' || isExpanding(claim);
-  return step?.toBytes === String(claim.requestBytes) && isAboutStep
-    ? adding(finding, step.why.replace(/^The /, 'the '))
-    : finding;
 }

@@ -1,53 +1,95 @@
 import { driverUnauthorized, regionalQuota, requestTooLarge } from '../findings/ebs.ts';
 import * as say from '../findings/expansion.ts';
 import type { Finding } from '../findings/finding.ts';
+import { conditionOf, type Claim } from '../kubernetes/claim.ts';
 import { GI } from '../quantity.ts';
 import * as ebs from './ebs-wait.ts';
 import { failureSchema, type Failure } from './driver-error.ts';
 import { latestFailure } from './failure.ts';
-import { awaitsNode, followFileSystem } from './file-system.ts';
+import { followFileSystem } from './file-system.ts';
 import { volumeMaximumBytes, volumeTypeOf } from './guards.ts';
+import { awaitsHandOver, awaitsNode, hasLeftoverStatus } from './hand-over.ts';
 import { waitForPods } from './in-use.ts';
 import { entering, type Expansion } from './memory.ts';
 import type { ClaimSnapshot, Progress } from './snapshot.ts';
+import { retry } from './wake.ts';
+import { lastStepOf } from './write-hold.ts';
+
+/** Errors that a smaller size may not get. The others hold for any size. */
+const ABOUT_SIZE: readonly Failure['kind'][] = ['tooLarge', 'rejected', 'regionalQuota', 'other'];
 
 /** The expansion as remembered, brought up to date with the claim. */
 export function currentExpansion(snapshot: ClaimSnapshot): Expansion {
-  const { nowMs, claim, volume, memory } = snapshot;
-  const fromBytes = String(claim.capacityBytes);
-  const known = memory.expansion?.fromBytes === fromBytes ? memory.expansion : undefined;
+  const { nowMs, claim, volume } = snapshot;
+  const known = knownExpansion(snapshot);
+  const toBytes = String(claim.requestBytes);
   const failure = currentFailure(snapshot);
+  const isAnswered = known ? known.toBytes === toBytes : failure !== undefined;
   return {
     startedAtMs: nowMs,
     stage: { name: 'controller', sinceMs: nowMs },
     ...known,
-    fromBytes,
-    toBytes: String(claim.requestBytes),
+    fromBytes: String(claim.capacityBytes),
+    toBytes,
+    requestSeenAtMs: isAnswered ? known?.requestSeenAtMs : nowMs,
+    loweredAfterMs: loweredAfterMs(snapshot),
+    lastStep: lastStepOf(snapshot, known),
     volumeBytes: volume && String(volume.capacityBytes),
     failure: failure && failureSchema.parse(failure),
   };
 }
 
+function knownExpansion({ claim, memory: { expansion } }: ClaimSnapshot): Expansion | undefined {
+  return expansion?.fromBytes === String(claim.capacityBytes) ? expansion : undefined;
+}
+
 /** Why the volume has not grown. Errors outlive their cause, so sizes are compared first. */
 export function currentFailure(snapshot: ClaimSnapshot): (Failure & { atMs: number }) | undefined {
-  const { claim, volume, events, memory } = snapshot;
-  if (awaitsNode(snapshot) || (volume?.capacityBytes ?? 0n) >= claim.requestBytes) return undefined;
+  const { claim } = snapshot;
+  if (awaitsNode(snapshot) || awaitsHandOver(snapshot)) return undefined;
+  const failure = lastKnownFailure(snapshot);
+  if (failure === undefined || !ABOUT_SIZE.includes(failure.kind)) return failure;
 
-  const { expansion } = memory;
-  const isSameExpansion = expansion?.fromBytes === String(claim.capacityBytes);
-  const remembered = isSameExpansion ? expansion.failure : undefined;
+  // A recent resizer keeps a final error in a condition, and drops that when the size changes.
+  const wasDropped =
+    failure.kind !== 'other' &&
+    claim.allocatedBytes === claim.requestBytes &&
+    conditionOf(claim, 'ControllerResizeError') === undefined &&
+    lastAttemptMs(claim) > failure.atMs;
+  const isOfLargerSize =
+    failure.atMs <= (loweredAfterMs(snapshot) ?? -Infinity) ||
+    (failure.kind === 'tooLarge' && claim.requestBytes <= BigInt(failure.maxGiB ?? 0) * GI);
+  return wasDropped || isOfLargerSize ? undefined : failure;
+}
+
+function lastKnownFailure(snapshot: ClaimSnapshot): (Failure & { atMs: number }) | undefined {
+  const { nowMs, claim, events, memory } = snapshot;
+  const expansion = knownExpansion(snapshot);
   const latest = latestFailure(claim, events, memory.staleUpToMs ?? 0);
   // A stray error in between does not lift a wait on EBS that is known to hold.
-  const isWaitKnown =
-    (expansion?.retryAtMs ?? 0) > snapshot.nowMs || expansion?.stage.name === 'optimizing';
+  const isWaitKnown = (expansion?.retryAtMs ?? 0) > nowMs || expansion?.stage.name === 'optimizing';
   const isStray = isWaitKnown && (latest?.kind === 'other' || latest?.kind === 'throttled');
-  const failure =
-    remembered && (latest === undefined || isStray)
-      ? { ...remembered, atMs: expansion?.stage.sinceMs ?? 0 }
-      : latest;
-  const wasLoweredToFit =
-    failure?.kind === 'tooLarge' && claim.requestBytes <= BigInt(failure.maxGiB ?? 0) * GI;
-  return wasLoweredToFit ? undefined : failure;
+  return expansion?.failure && (latest === undefined || isStray)
+    ? { ...expansion.failure, atMs: expansion.stage.sinceMs }
+    : latest;
+}
+
+/** The time of the last error about a larger size, if the request has been lowered since. */
+function loweredAfterMs(snapshot: ClaimSnapshot): number | undefined {
+  const { claim } = snapshot;
+  const known = knownExpansion(snapshot);
+  if (known === undefined || BigInt(known.toBytes) <= claim.requestBytes) {
+    return known?.loweredAfterMs;
+  }
+  // An error in the condition is about the size that the resizer has allocated.
+  const isRefusedAgain =
+    claim.allocatedBytes === claim.requestBytes && conditionOf(claim, 'ControllerResizeError');
+  const failure = isRefusedAgain ? undefined : lastKnownFailure(snapshot);
+  return failure && ABOUT_SIZE.includes(failure.kind) ? failure.atMs : undefined;
+}
+
+function lastAttemptMs(claim: Claim): number {
+  return conditionOf(claim, 'Resizing')?.lastTransitionTime ?? 0;
 }
 
 /** Follows a claim whose request is above its capacity, whoever raised it. */
@@ -66,6 +108,8 @@ export function followExpansion(snapshot: ClaimSnapshot, expansion: Expansion): 
     return refuse(requestTooLarge(claim, volumeTypeOf(snapshot), maxBytes));
   }
   if (awaitsNode(snapshot)) return followFileSystem(snapshot, expansion);
+  if (hasLeftoverStatus(snapshot)) return refuse(say.leftoverStatus(claim));
+  if (awaitsHandOver(snapshot)) return retryHandOver(snapshot, expansion);
 
   switch (failure?.kind) {
     case 'sixHourLimit':
@@ -89,10 +133,33 @@ export function followExpansion(snapshot: ClaimSnapshot, expansion: Expansion): 
       return waitForResizer(snapshot, expansion);
     case undefined:
       return (
-        (hasVolumeGrown ? undefined : ebs.waitWithoutError(snapshot, expansion)) ??
+        ebs.waitWithoutError(snapshot, expansion) ??
+        retryLowered(snapshot, expansion) ??
         waitForResizer(snapshot, expansion)
       );
   }
+}
+
+/** A write during the driver call, by anyone, leaves the PV grown and the resizer in back-off. */
+function retryHandOver(snapshot: ClaimSnapshot, expansion: Expansion): Progress {
+  const { nowMs, claim } = snapshot;
+  return retry(snapshot, entering('controller', expansion, nowMs), {
+    cause: `grown ${expansion.volumeBytes ?? ''}`,
+    atMs: expansion.lastStep?.seenAtMs ?? nowMs,
+    meanwhile: say.handingOver(claim),
+  });
+}
+
+/** Resizers before v1.13 do not notice a lowered request until their back-off ends. */
+function retryLowered(snapshot: ClaimSnapshot, expansion: Expansion): Progress | undefined {
+  const { nowMs, claim } = snapshot;
+  const { loweredAfterMs = -Infinity, requestSeenAtMs = nowMs } = expansion;
+  if (lastAttemptMs(claim) > loweredAfterMs) return undefined;
+  return retry(snapshot, entering('controller', expansion, nowMs), {
+    cause: `lowered ${expansion.toBytes}`,
+    atMs: requestSeenAtMs,
+    meanwhile: say.expanding(claim),
+  });
 }
 
 function waitForResizer({ nowMs, claim, settings }: ClaimSnapshot, expansion: Expansion): Progress {

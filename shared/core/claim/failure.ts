@@ -3,7 +3,8 @@ import { newestFirst, type ClusterEvent } from '../kubernetes/event.ts';
 import { parseFailure, type Failure } from './driver-error.ts';
 
 // The resizer lost a write to the API server. That says nothing of the storage.
-const BOOKKEEPING = /mark PVC .* failed|error updating pv |but failed to update PVC/;
+const BOOKKEEPING =
+  /^(\(combined from similar events\): )?([Mm]ark PVC |error updating pv |updating capacity of PV |resizing failed in controller )/;
 const SUCCESSES = /^(FileSystemResizeRequired|FileSystemResizeSuccessful|VolumeResizeSuccessful)$/;
 
 export interface SeenFailure extends Failure {
@@ -33,6 +34,20 @@ export function latestFailure(
       : []),
   ].sort((a, b) => b.atMs - a.atMs);
   return newest && { ...parseFailure(newest.raw), ...newest };
+}
+
+/** When an attempt last ended in any failure. A conflict is a success that could not be recorded. */
+export function lastFailedAttempt(
+  claim: Claim,
+  events: readonly ClusterEvent[],
+): { atMs: number; raw: string; isConflict: boolean } | undefined {
+  const event = newestFirst(events).find(({ reason }) => reason === 'VolumeResizeFailed');
+  const condition = conditionOf(claim, 'ControllerResizeError');
+  const conditionAtMs = condition?.lastTransitionTime ?? 0;
+  if (event && event.atMs >= conditionAtMs) {
+    return { atMs: event.atMs, raw: event.message, isConflict: BOOKKEEPING.test(event.message) };
+  }
+  return condition && { atMs: conditionAtMs, raw: condition.message, isConflict: false };
 }
 
 /** What the node said when it could not grow the file system. */

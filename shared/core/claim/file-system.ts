@@ -1,33 +1,38 @@
 import * as say from '../findings/expansion.ts';
-import { notMounting } from '../findings/pods.ts';
+import { neverGrowsUnder, notMounting } from '../findings/pods.ts';
 import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
-import { hasFinished, podsUsing } from '../kubernetes/pod.ts';
+import { growsFileSystem, hasFinished, podsUsing } from '../kubernetes/pod.ts';
 import { nodeError } from './failure.ts';
 import { entering, type Expansion } from './memory.ts';
 import { restartForFileSystem } from './restart.ts';
 import type { ClaimSnapshot, Progress } from './snapshot.ts';
 
-/** Whether the volume has grown and the next step is the node's. */
-export function awaitsNode({ claim, volume }: ClaimSnapshot): boolean {
-  // In this state the resizer leaves a further increase alone until the node is done.
-  if (claim.resizeStatus?.startsWith('NodeResize')) return true;
-  const isPending = conditionOf(claim, 'FileSystemResizePending') !== undefined;
-  return isPending && (volume === undefined || volume.capacityBytes >= claim.requestBytes);
-}
-
 /** Kubernetes says "restart a pod" here, which is usually false: most file systems grow online. */
 export function followFileSystem(snapshot: ClaimSnapshot, expansion: Expansion): Progress {
   const { nowMs, claim, settings, events, podEvents } = snapshot;
-  const live = podsUsing(claim, snapshot.pods).filter((pod) => !hasFinished(pod));
-  if (live.length === 0) {
+  const users = podsUsing(claim, snapshot.pods).filter((pod) => !hasFinished(pod));
+  const live = users.filter((pod) => growsFileSystem(claim, pod));
+  const [first] = users;
+  if (first === undefined) {
     // After a node's error the next mount may well fail too.
     const error = nodeError(claim, [], [], 0);
     const finding = error === undefined ? say.nextMount(claim) : say.nodeResizeFailed(claim, error);
     return { findings: [finding], memory: entering('unmounted', expansion, nowMs) };
   }
 
+  if (live.length === 0) {
+    // Such a pod may be a short Job, so it gets as long as any other.
+    const memory = entering('unmounted', expansion, nowMs);
+    const markedAtMs = conditionOf(claim, 'FileSystemResizePending')?.lastTransitionTime;
+    const sinceMs = Math.max(markedAtMs ?? memory.stage.sinceMs, first.startedAtMs);
+    const finding = neverGrowsUnder(claim, first, nowMs >= sinceMs + settings.restartAfterMs);
+    return { findings: [finding], memory };
+  }
+
   // A new pod must mount all its claims, so an error on any of them forbids a restart.
-  const mounted = snapshot.claims.filter((c) => isExpanding(c) && podsUsing(c, live).length > 0);
+  const mounted = snapshot.claims
+    .filter((each) => 'requestBytes' in each)
+    .filter((each) => isExpanding(each) && podsUsing(each, live).length > 0);
   const [error] = [claim, ...mounted].flatMap(
     (each) => nodeError(each, events, podEvents, snapshot.memory.staleUpToMs ?? 0) ?? [],
   );

@@ -2,11 +2,11 @@ import type { Permit } from '../annotations.ts';
 import { maxVolumeBytes } from '../ebs/volume-types.ts';
 import type { Finding } from '../findings/finding.ts';
 import * as say from '../findings/request.ts';
-import { isExpanding } from '../kubernetes/claim.ts';
+import { committedBytes, isExpanding } from '../kubernetes/claim.ts';
 import type { Meta } from '../kubernetes/meta.ts';
 import { counts, type Allowance } from '../kubernetes/quota.ts';
 import { permission } from '../policy.ts';
-import { GI, roundUpToGi } from '../quantity.ts';
+import { GI, largest, roundUpToGi } from '../quantity.ts';
 import { requestOf } from '../set/request.ts';
 import type { Settings } from '../settings.ts';
 import { isOutstanding, wasApplied } from './intent.ts';
@@ -94,7 +94,7 @@ function overQuota(snapshot: ClaimSnapshot, toBytes: bigint): Finding | undefine
   const growths =
     ofSet.length > 0
       ? ofSet
-      : [{ className: claim.className, bytes: toBytes - claim.requestBytes }];
+      : [{ className: claim.className, bytes: largest(0n, toBytes - committedBytes(claim)) }];
   const needed = (allowance: Allowance): bigint =>
     growths.reduce((sum, g) => (counts(allowance, g.className) ? sum + g.bytes : sum), 0n);
 
@@ -125,6 +125,6 @@ function growthsOfSet({
   if (growing.some(({ template }) => templates.has(template))) return [];
   return toGrow.map(({ claim, sizeBytes }) => ({
     className: claim.className,
-    bytes: roundUpToGi(sizeBytes) - claim.requestBytes,
+    bytes: largest(0n, roundUpToGi(sizeBytes) - committedBytes(claim)),
   }));
 }

@@ -13,6 +13,8 @@ import type { ClaimSnapshot, Progress } from './snapshot.ts';
 import { FIRST_BACK_OFF_MS, retry } from './wake.ts';
 
 const RESIZER_RESYNC_MS = 10 * MINUTE_MS;
+/** The first retry often comes before the volume has detached, and no event tells when it has. */
+const DETACH_MS = 5 * SECOND_MS;
 
 /** The driver expands only offline. The resizer never notices that a pod has ended, so we do. */
 export function waitForPods(
@@ -54,6 +56,7 @@ export function waitForPods(
     cause: `released ${digest(...finished.map(({ uid }) => uid))}`,
     atMs: memory.stage.sinceMs,
     meanwhile: unlessOverdue(say.released(claim)),
+    firstBackOffMs: DETACH_MS,
   });
 }
 
@@ -65,8 +68,11 @@ function wasWokenInVain(
 ): boolean {
   const isRecentResizer = claim.resizeStatus !== undefined;
   const hasCalledDriver = events.some((e) => e.reason === 'Resizing' && e.atMs > failure.atMs);
-  const triedByMs = refusals.wake ? stage.sinceMs + RESIZER_RESYNC_MS : wakes?.firstAtMs;
-  const hasTried = triedByMs !== undefined && nowMs >= triedByMs + FIRST_BACK_OFF_MS;
+  const cannotWake = refusals.wake !== undefined && refusals.wake.isTransient !== true;
+  const triedByMs = cannotWake ? stage.sinceMs + RESIZER_RESYNC_MS : (wakes?.firstAtMs ?? Infinity);
+  // An Event's time is cut to the second.
+  const hasAnswered = failure.atMs > triedByMs - SECOND_MS;
+  const hasTried = nowMs >= triedByMs + (hasAnswered ? DETACH_MS : FIRST_BACK_OFF_MS);
   return failure.kind === 'heldByResizer' && !isRecentResizer && !hasCalledDriver && hasTried;
 }
 

@@ -25,6 +25,12 @@ const expansionSchema = z.object({
     sinceMs: z.number(),
     progressPercent: z.number().optional(),
   }),
+  /** When we first saw this request, unless the resizer had answered it by then. */
+  requestSeenAtMs: z.number().optional(),
+  /** The request was lowered after the error of this time, which is about the larger size. */
+  loweredAfterMs: z.number().optional(),
+  /** The hand-over to the node, or kubelet's call. Neither leaves its start time on the PVC. */
+  lastStep: z.object({ name: z.string(), seenAtMs: z.number() }).optional(),
   /** Kept because events expire. */
   failure: failureSchema.optional(),
   nodeError: z.string().optional(),
@@ -62,6 +68,8 @@ export const claimMemorySchema = z.object({
   expansion: expansionSchema.optional(),
   /** Outlives its expansion, until the new pod is ready. */
   restart: restartSchema.optional(),
+  /** The resizer's annotation from before we first changed it, to be put back. `null` is absent. */
+  resizerAnnotation: z.string().nullable().optional(),
   /** Events up to this time are about earlier expansions. */
   staleUpToMs: z.number().optional(),
   lastGrowth: z

@@ -6,7 +6,8 @@ import { hasOutdatedStatus } from '../status.ts';
 import { growsByUsage, isStepDue } from './autogrow.ts';
 import { hasHadItsChance } from './ebs-wait.ts';
 import { currentFailure } from './expansion.ts';
-import { awaitsNode } from './file-system.ts';
+import { awaitsNode } from './hand-over.ts';
+import { isUsageDecisive } from './own-usage.ts';
 import type { ClaimSnapshot, Glance } from './snapshot.ts';
 
 /** The parts of a snapshot that are read only when a decision could turn on them. */
@@ -59,6 +60,7 @@ export function needsPods(snapshot: ClaimSnapshot): boolean {
     failure === 'attached' ||
     failure === 'heldByResizer' ||
     memory.restart !== undefined ||
+    isUsageDecisive(snapshot) ||
     (growsByUsage(claim, intent) && usage?.kind !== 'known')
   );
 }

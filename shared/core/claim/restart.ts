@@ -66,6 +66,7 @@ function evictInTurn(
   }
 
   const restart = { ...planned, behind: undefined };
+  if (refusals.evict?.isTransient) return { findings: [say.restarting(restart)], memory, restart };
   if (refusals.evict) {
     const finding =
       refusals.evict.kind === 'missingRight'

@@ -1,9 +1,11 @@
 import type { Decision, Refusals } from '../decision.ts';
 import type { EbsModification } from '../ebs/ledger.ts';
 import type { VolumeRecord } from '../ebs/volume-record.ts';
+import type { Finding } from '../findings/finding.ts';
 import type { GitOps } from '../gitops.ts';
 import type { Claim } from '../kubernetes/claim.ts';
 import type { ClusterEvent } from '../kubernetes/event.ts';
+import type { Meta } from '../kubernetes/meta.ts';
 import type { Job, Pod } from '../kubernetes/pod.ts';
 import type { Allowance, ClaimLimit } from '../kubernetes/quota.ts';
 import type { Volume } from '../kubernetes/storage.ts';
@@ -37,7 +39,7 @@ export interface ClaimSnapshot {
 
   /** Both are of the whole namespace. */
   pods: readonly Pod[];
-  claims: readonly Claim[];
+  claims: readonly (Claim | Meta)[];
   /** Of the pods that use the claim. */
   podEvents: readonly ClusterEvent[];
   jobs: readonly Job[];
@@ -58,14 +60,19 @@ export type ClaimAction =
   | { kind: 'grow'; toBytes: bigint; appliedSizes: string | undefined }
   | { kind: 'label'; changes: MetadataChanges }
   /** Gives the resizer's annotation each value in turn. */
-  | { kind: 'wake'; values: readonly (string | null)[] }
+  | { kind: 'wake'; values: readonly (string | null)[]; attempt: string }
+  /** Leaves the resizer's annotation as we found it. */
+  | { kind: 'restoreAnnotation'; value: string | null }
   | { kind: 'deletePods'; pods: readonly Pod[] }
   /** Saves the memory, before a step that must not be taken without it. */
   | { kind: 'remember' }
   | { kind: 'takeTurn'; restart: Restart }
   | { kind: 'evict'; pod: Pod };
 
-export type ClaimDecision = Decision<ClaimAction, ClaimMemory>;
+export interface ClaimDecision extends Decision<ClaimAction, ClaimMemory> {
+  /** Goes in the action's own patch: once that has started a driver call, no write is safe. */
+  statusAfter?: { finding: Finding; answers: string } | undefined;
+}
 
 /** A decision about the expansion in progress, which remembers only its own part. */
 export type Progress = Decision<ClaimAction, Expansion> & { restart?: Restart };

@@ -1,18 +1,20 @@
 import { overdue } from '../findings/expansion.ts';
 import type { Finding } from '../findings/finding.ts';
 import { refused } from '../findings/request.ts';
+import { isExpanding } from '../kubernetes/claim.ts';
 import { EBS_DRIVER } from '../kubernetes/storage.ts';
 import { digest } from '../text.ts';
-import { SECOND_MS } from '../time.ts';
-import type { Expansion } from './memory.ts';
-import type { ClaimAction, ClaimSnapshot, Progress } from './snapshot.ts';
+import { MINUTE_MS, SECOND_MS } from '../time.ts';
+import { largerSizePending } from './hand-over.ts';
+import type { ClaimMemory, Expansion } from './memory.ts';
+import type { ClaimAction, ClaimDecision, ClaimSnapshot, Progress } from './snapshot.ts';
 
 /** A change of this annotation's value is the only thing that makes the resizer retry at once. */
 export const RESIZER_ANNOTATION = 'volume.kubernetes.io/storage-resizer';
 
 export const FIRST_BACK_OFF_MS = 15 * SECOND_MS;
-// After the last, about eight minutes in, the resizer's own retry is as quick as ours would be.
-const MOST_WAKES = 6;
+// Past this, the resizer's own retry is as quick as ours would be.
+const LONGEST_BACK_OFF_MS = 4 * MINUTE_MS;
 const MOST_SHARED_WAKES = 3;
 
 /** Something that stood in the way has gone, or will at `atMs`. */
@@ -24,6 +26,7 @@ export interface Unblocking {
   overdue?: (sinceMs: number) => Finding;
   /** Spreads out and shortens the series, where many claims share the cause. */
   isShared?: boolean;
+  firstBackOffMs?: number;
 }
 
 /** Wakes the resizer when the way is free, again with back-off, and pages if nothing comes of it. */
@@ -36,9 +39,9 @@ export function retry(snapshot: ClaimSnapshot, memory: Expansion, freed: Unblock
   const late = freed.overdue?.(sinceMs) ?? overdue(claim, sinceMs, memory.failure?.cause);
   const findings = [nowMs >= sinceMs + settings.overdueAfterMs ? late : freed.meanwhile];
 
-  const action = wakeAction(snapshot);
-  const waitMs = freed.isShared ? spreadWaitMs(claim.uid, count) : waitBeforeWakeMs(count);
-  if (action === undefined || waitMs === undefined) return { findings, memory };
+  const values = wakeValues(snapshot);
+  const waitMs = freed.isShared ? spreadWaitMs(claim.uid, count) : waitBeforeWakeMs(freed, count);
+  if (values === undefined || waitMs === undefined) return { findings, memory };
 
   const dueMs = (wakes?.lastAtMs ?? freed.atMs) + waitMs;
   if (nowMs < dueMs) return { findings, memory, lookAgainAtMs: dueMs };
@@ -51,29 +54,56 @@ export function retry(snapshot: ClaimSnapshot, memory: Expansion, freed: Unblock
   }
   const firstAtMs = wakes?.firstAtMs ?? nowMs;
   const woken = { cause: freed.cause, count: count + 1, firstAtMs, lastAtMs: nowMs };
+  const action = { kind: 'wake', values, attempt: `${freed.cause} ${sinceMs} ${count}` } as const;
   return { action, findings, memory: { ...memory, wakes: woken } };
 }
 
-function wakeAction({ claim, volume }: ClaimSnapshot): ClaimAction | undefined {
+function wakeValues({ claim, volume }: ClaimSnapshot): (string | null)[] | undefined {
+  // A retry could be the very call that grows the volume to a size that was cancelled.
+  if (largerSizePending({ claim, volume }) !== undefined) return undefined;
   const value = claim.annotations[RESIZER_ANNOTATION];
   if (volume?.driver === undefined) return undefined;
-  if (!volume.isInTree) {
-    return { kind: 'wake', values: [value === undefined ? volume.driver : null] };
-  }
+  if (!volume.isInTree) return [value === undefined ? volume.driver : null];
   // The resizer ignores an in-tree volume unless this names it, and nothing else puts it back.
-  return value === EBS_DRIVER ? { kind: 'wake', values: [null, EBS_DRIVER] } : undefined;
+  return value === EBS_DRIVER ? [null, EBS_DRIVER] : undefined;
 }
 
 /** Finishes a wake-up of an in-tree volume that was cut off between its two patches. */
 export function repairResizerAnnotation(snapshot: ClaimSnapshot): ClaimAction | undefined {
   const { claim, volume, refusals } = snapshot;
   const isMissing = volume?.isInTree === true && !(RESIZER_ANNOTATION in claim.annotations);
-  return isMissing && !refusals.wake ? { kind: 'wake', values: [EBS_DRIVER] } : undefined;
+  const attempt = `repair ${snapshot.memory.expansion?.wakes?.lastAtMs ?? ''}`;
+  return isMissing && !refusals.wake ? { kind: 'wake', values: [EBS_DRIVER], attempt } : undefined;
 }
 
-function waitBeforeWakeMs(wakesSoFar: number): number | undefined {
-  if (wakesSoFar >= MOST_WAKES) return undefined;
-  return wakesSoFar === 0 ? 0 : FIRST_BACK_OFF_MS * 2 ** (wakesSoFar - 1);
+/** Saves a CSI PVC's annotation before its first change: afterwards it could be ours or anyone's. */
+export function noteResizerAnnotation(
+  { claim, volume }: ClaimSnapshot,
+  memory: ClaimMemory,
+): Pick<ClaimDecision, 'action' | 'memory'> | undefined {
+  if (volume?.isInTree !== false || memory.resizerAnnotation !== undefined) return undefined;
+  const resizerAnnotation = claim.annotations[RESIZER_ANNOTATION] ?? null;
+  return { action: { kind: 'remember' }, memory: { ...memory, resizerAnnotation } };
+}
+
+/** Left behind, the annotation would follow a copied manifest to a PVC of another driver. */
+export function restoreResizerAnnotation(
+  { claim, refusals }: ClaimSnapshot,
+  memory: ClaimMemory,
+): Pick<ClaimDecision, 'action' | 'memory'> {
+  const value = memory.resizerAnnotation;
+  if (value === undefined || isExpanding(claim) || refusals.restoreAnnotation) return { memory };
+  return value === (claim.annotations[RESIZER_ANNOTATION] ?? null)
+    ? { memory: { ...memory, resizerAnnotation: undefined } }
+    : { action: { kind: 'restoreAnnotation', value }, memory };
+}
+
+function waitBeforeWakeMs(
+  { firstBackOffMs = FIRST_BACK_OFF_MS }: Unblocking,
+  wakesSoFar: number,
+): number | undefined {
+  const waitMs = wakesSoFar === 0 ? 0 : firstBackOffMs * 2 ** (wakesSoFar - 1);
+  return waitMs > LONGEST_BACK_OFF_MS ? undefined : waitMs;
 }
 
 /** From 30 to 90 seconds, doubling. The jitter is the claim's own, and the same on every look. */

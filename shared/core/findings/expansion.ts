@@ -1,6 +1,7 @@
 import type { Applier } from '../gitops.ts';
-import type { Claim } from '../kubernetes/claim.ts';
+import { committedBytes, type Claim } from '../kubernetes/claim.ts';
 import { formatSize } from '../quantity.ts';
+import { plain } from '../text.ts';
 import { spokenTime } from '../time.ts';
 import { kubectl, nameOfApplier, saying, type Finding } from './finding.ts';
 
@@ -8,24 +9,66 @@ function describeCommand(claim: Claim): string {
   return kubectl(claim.namespace, 'describe', 'pvc', claim.name);
 }
 
+function statusPatchCommand({ namespace, name }: Claim, status: object): string {
+  const patch = ['--subresource=status', '--type=merge', '-p', JSON.stringify({ status })];
+  return kubectl(namespace, 'patch', 'pvc', name, ...patch);
+}
+
+/** The node grows the file system to the size that the resizer served, which may not be the request. */
+function sizeOnNode({ allocatedBytes = 0n, capacityBytes, requestBytes }: Claim): string {
+  return formatSize(allocatedBytes > capacityBytes ? allocatedBytes : requestBytes);
+}
+
+function restOfRequest({ allocatedBytes = 0n, capacityBytes, requestBytes }: Claim): string {
+  const isPartial = capacityBytes < allocatedBytes && allocatedBytes < requestBytes;
+  return isPartial ? `; the growth to ${formatSize(requestBytes)} begins only after that` : '';
+}
+
 export function expanding(claim: Claim): Finding {
   return {
     reason: 'Expanding',
-    message: `The volume is growing from ${formatSize(claim.capacityBytes)} to ${formatSize(claim.requestBytes)}.`,
+    message: `The volume is growing from ${formatSize(claim.capacityBytes)} to ${formatSize(committedBytes(claim))}.`,
+  };
+}
+
+export function handingOver(claim: Claim): Finding {
+  return {
+    reason: 'Expanding',
+    message: `The volume has grown to ${sizeOnNode(claim)}, but the resizer has not yet handed the PVC to the node.`,
+    nextStep: 'If it does not within seconds, we make it retry.',
+    reliesOnUs: true,
+  };
+}
+
+export function leftoverStatus(claim: Claim): Finding {
+  return {
+    reason: 'LeftoverStatus',
+    message: `The volume has not grown: the resizer ignores this PVC, because status.allocatedResourceStatuses.storage still says ${plain(claim.resizeStatus ?? '', 40)} from an earlier expansion.`,
+    nextStep: `Restarting a pod will not help. Clear that field: ${statusPatchCommand(claim, { allocatedResourceStatuses: null })}`,
+  };
+}
+
+export function largerSizePending(claim: Claim, largerBytes: bigint): Finding {
+  const storage = formatSize(claim.requestBytes);
+  return {
+    reason: 'LargerSizePending',
+    message: `The request was lowered to ${storage}, but the volume may still grow to ${formatSize(largerBytes)}, which cannot be undone: the resizer keeps that size in status.allocatedResources.`,
+    nextStep: `Lower that field too, which helps unless the storage has accepted the larger size already: ${statusPatchCommand(claim, { allocatedResources: { storage } })}`,
+    standsAlone: true,
   };
 }
 
 export function growingFileSystem(claim: Claim): Finding {
   return {
     reason: 'FileSystemResize',
-    message: `The volume has grown, and the node is growing the file system towards ${formatSize(claim.requestBytes)}.`,
+    message: `The volume has grown, and the node is growing the file system towards ${sizeOnNode(claim)}${restOfRequest(claim)}.`,
   };
 }
 
 export function nextMount(claim: Claim): Finding {
   return {
     reason: 'NextMount',
-    message: `The volume has grown, and the claim will reach ${formatSize(claim.requestBytes)} when a pod next mounts it.`,
+    message: `The volume has grown, and the claim will reach ${sizeOnNode(claim)} when a pod next mounts it${restOfRequest(claim)}.`,
     nextStep: 'Nothing to do.',
   };
 }

@@ -11,6 +11,8 @@ export interface Finding {
   /** One plain sentence, with no figure that keeps moving. */
   message: string;
   nextStep?: string | undefined;
+  /** The next step is one that only a deployment which acts will take. */
+  reliesOnUs?: boolean;
   nextAttemptAtMs?: number | undefined;
   /** Whom it tells. By default `blocked` pages and all else is quiet. */
   notify?: Severity | 'nobody' | undefined;

@@ -1,6 +1,6 @@
 import type { Restart } from '../claim/memory.ts';
 import type { Claim } from '../kubernetes/claim.ts';
-import type { Pod } from '../kubernetes/pod.ts';
+import { volumesFor, type Pod } from '../kubernetes/pod.ts';
 import { formatSize } from '../quantity.ts';
 import { spokenList } from '../text.ts';
 import { overdue } from './expansion.ts';
@@ -23,7 +23,7 @@ const HINDRANCES: Record<Hindrance, string> = {
   takesClaim: '; the pod owns a claim, which would be deleted with it',
   noController: '; no controller would replace the pod',
   severalPods: '; several pods share the claim',
-  restartedOnce: '; one restart has not helped',
+  restartedOnce: '',
 };
 
 function named(pods: readonly Pod[]): string {
@@ -31,6 +31,9 @@ function named(pods: readonly Pod[]): string {
 }
 
 function deleteAdvice(claim: Claim, pods: readonly Pod[], why: Hindrance, permit: string): string {
+  if (why === 'restartedOnce') {
+    return `Another restart is unlikely to help. Read kubelet's and the CSI node plugin's logs on the node, and: ${kubectl(claim.namespace, 'describe', 'pod', ...pods.map(({ name }) => name))}`;
+  }
   const command = kubectl(claim.namespace, 'delete', 'pod', ...pods.map(({ name }) => name));
   if (why === 'takesClaim') return `Save what its claims hold first, then run: ${command}`;
   if (why === 'noController') return `Be ready to create it again, then run: ${command}`;
@@ -83,10 +86,34 @@ export function finishedPods(claim: Claim, pods: readonly Pod[], why: Hindrance)
 }
 
 export function needsRestart(claim: Claim, pods: readonly Pod[], why: Hindrance): Finding {
+  const outlook =
+    why === 'restartedOnce'
+      ? `and one restart of ${named(pods)} has not helped`
+      : `and will when ${named(pods)} is restarted${HINDRANCES[why]}`;
   return {
     reason: 'NeedsRestart',
-    message: `The volume has grown but its file system has not, and will when ${named(pods)} is restarted${HINDRANCES[why]}.`,
+    message: `The volume has grown but its file system has not, ${outlook}.`,
     nextStep: deleteAdvice(claim, pods, why, 'restart-pods'),
+  };
+}
+
+/** `hasLasted` makes it a page: the pod is not one that comes and goes. */
+export function neverGrowsUnder(claim: Claim, pod: Pod, hasLasted: boolean): Finding {
+  const volumes = volumesFor(claim, pod);
+  const names = spokenList(volumes.map(({ name }) => name));
+  const [cause, fix] = volumes.some(({ isMounted }) => isMounted)
+    ? [
+        `sets readOnly on its volume ${names}`,
+        'Run a pod that mounts the PVC without persistentVolumeClaim.readOnly.',
+      ]
+    : [
+        `lists the PVC as volume ${names}, which no container has in its volumeMounts`,
+        `Add ${names} to a container's volumeMounts. Until then, the pod stores nothing on this PVC.`,
+      ];
+  return {
+    reason: hasLasted ? 'NotMounted' : 'NextMount',
+    message: `The volume has grown, but kubelet will not grow its file system: pod ${pod.name} ${cause}.`,
+    nextStep: `Restarting the pod will not help. ${fix}`,
   };
 }
 

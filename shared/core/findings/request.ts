@@ -153,7 +153,13 @@ export function refused(
   act?: RiskyAct,
 ): Finding {
   if (refusal.kind === 'observing') return observeOnly(doing);
+  if (refusal.isTransient) return { reason: 'Expanding', message: `We will ${doing} shortly.` };
   const message = `We cannot ${doing}: ${saying(refusal.message)}`;
+  if (refusal.kind === 'undone') {
+    const nextStep =
+      'Find the mutating webhook, admission policy or controller that sets it back. Exempt the group pvc-headroom from it, or stop asking for that change.';
+    return { reason: 'NotAllowed', message, nextStep };
+  }
   if (refusal.kind === 'failed') {
     const nextStep = 'Check the API server and its admission webhooks. We keep trying.';
     return { reason: 'Overdue', message, nextStep, clusterCause: 'failing writes' };

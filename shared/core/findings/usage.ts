@@ -58,7 +58,7 @@ export function usageGap({ cause, why }: UnknownUsage): Finding {
   return {
     reason: 'UsageUnknown',
     message: `The claim cannot be grown by usage, since ${saying(why)}`,
-    nextStep: `${CHECK_PROMETHEUS} for it, one of each.`,
+    nextStep: `${CHECK_PROMETHEUS} for it, one of each. If it holds several clusters, select this one with HEADROOM_PROMETHEUS_MATCHERS.`,
     notify: 'notice',
     clusterCause: `figures ${cause}`,
   };

@@ -1,10 +1,13 @@
 import { z } from 'zod';
+import { largest } from '../quantity.ts';
 import { conditionsSchema, metaSchema, quantity, type Meta } from './meta.ts';
 
 export interface Claim extends Meta {
   requestBytes: bigint;
   /** Zero until the claim is bound. */
   capacityBytes: bigint;
+  /** The size that the resizer is working on, or last did. Resizers before v1.13 leave none. */
+  allocatedBytes: bigint | undefined;
   isBound: boolean;
   isBlock: boolean;
   className: string | undefined;
@@ -33,6 +36,7 @@ export const claimSchema = z
         phase: z.string().optional(),
         capacity: z.object({ storage: quantity.optional() }).optional(),
         conditions: conditionsSchema,
+        allocatedResources: z.object({ storage: quantity.optional() }).optional(),
         allocatedResourceStatuses: z.object({ storage: z.string().optional() }).optional(),
       })
       .optional(),
@@ -45,6 +49,7 @@ export const claimSchema = z
       ...metadata,
       requestBytes: spec.resources.requests.storage,
       capacityBytes: capacityBytes ?? 0n,
+      allocatedBytes: status?.allocatedResources?.storage,
       isBound: status?.phase === 'Bound' && capacityBytes !== undefined,
       isBlock: spec.volumeMode === 'Block',
       className: className === '' ? undefined : className,
@@ -58,6 +63,11 @@ export const claimSchema = z
 /** Capacity can exceed the request, so "not equal" would never end. */
 export function isExpanding(claim: Claim): boolean {
   return claim.isBound && claim.requestBytes > claim.capacityBytes;
+}
+
+/** What the volume may come to, and what quota counts: a lowered request may not be honoured. */
+export function committedBytes(claim: Claim): bigint {
+  return largest(claim.requestBytes, claim.allocatedBytes ?? 0n);
 }
 
 export function conditionOf(claim: Claim, type: string): Claim['conditions'][number] | undefined {

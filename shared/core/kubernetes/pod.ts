@@ -5,44 +5,105 @@ export interface Pod extends Meta {
   phase: string;
   isReady: boolean;
   startedAtMs: number;
-  claimNames: readonly string[];
+  nodeName: string | undefined;
+  /** A container has started, which kubelet allows only once the volumes are mounted. */
+  hasMounted: boolean;
+  claimVolumes: readonly ClaimVolume[];
   /** It has generic ephemeral volumes, whose claims are deleted with it. */
   ownsClaims: boolean;
 }
+
+/** An entry of `spec.volumes` that names a PVC. */
+export interface ClaimVolume {
+  name: string;
+  claimName: string;
+  /** kubelet skips a volume that is in no container's `volumeMounts` or `volumeDevices`. */
+  isMounted: boolean;
+  /** Set on the volume. A container's own `readOnly` does not keep a file system from growing. */
+  isReadOnly: boolean;
+}
+
+const named = listOf(z.object({ name: z.string() }));
+const containers = listOf(z.object({ volumeMounts: named, volumeDevices: named }));
+const containerState = z
+  .object({ running: z.object({}).optional(), terminated: z.object({}).optional() })
+  .optional()
+  .transform((state) => ({ hasRun: (state?.running ?? state?.terminated) !== undefined }));
 
 export const podSchema = z
   .object({
     metadata: metaSchema,
     spec: z.object({
+      nodeName: z.string().optional(),
+      containers,
+      initContainers: containers,
+      ephemeralContainers: containers,
       volumes: listOf(
         z.object({
           name: z.string(),
-          persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
+          persistentVolumeClaim: z
+            .object({ claimName: z.string(), readOnly: z.boolean().optional() })
+            .optional(),
           ephemeral: z.object({}).optional(),
         }),
       ),
     }),
     status: z
-      .object({ phase: z.string().optional(), startTime: timestamp, conditions: conditionsSchema })
-      .optional(),
+      .object({
+        phase: z.string().default('Pending'),
+        startTime: timestamp,
+        conditions: conditionsSchema,
+        initContainerStatuses: listOf(
+          z.object({ state: containerState, lastState: containerState }),
+        ),
+      })
+      .prefault({ conditions: [], initContainerStatuses: [] }),
   })
-  .transform(({ metadata, spec, status }): Pod => ({
-    ...metadata,
-    phase: status?.phase ?? 'Pending',
-    isReady: status?.conditions.some(({ type }) => type === 'Ready') ?? false,
-    startedAtMs: status?.startTime ?? metadata.createdAtMs,
-    claimNames: spec.volumes.flatMap(({ name, persistentVolumeClaim, ephemeral }) =>
-      ephemeral ? [`${metadata.name}-${name}`] : (persistentVolumeClaim?.claimName ?? []),
-    ),
-    ownsClaims: spec.volumes.some(({ ephemeral }) => ephemeral !== undefined),
-  }));
+  .transform(({ metadata, spec, status }): Pod => {
+    const mounted = new Set(
+      [...spec.containers, ...spec.initContainers, ...spec.ephemeralContainers]
+        .flatMap(({ volumeMounts, volumeDevices }) => [...volumeMounts, ...volumeDevices])
+        .map(({ name }) => name),
+    );
+    const isInitializing =
+      status.phase === 'Pending' &&
+      status.initContainerStatuses.some(({ state, lastState }) => state.hasRun || lastState.hasRun);
+    return {
+      ...metadata,
+      phase: status.phase,
+      isReady: status.conditions.some(({ type }) => type === 'Ready'),
+      startedAtMs: status.startTime ?? metadata.createdAtMs,
+      nodeName: spec.nodeName,
+      hasMounted: status.phase === 'Running' || isInitializing,
+      claimVolumes: spec.volumes.flatMap(({ name, persistentVolumeClaim: source, ephemeral }) => {
+        const claimName = ephemeral ? `${metadata.name}-${name}` : source?.claimName;
+        const how = { isMounted: mounted.has(name), isReadOnly: source?.readOnly === true };
+        return claimName === undefined ? [] : { name, claimName, ...how };
+      }),
+      ownsClaims: spec.volumes.some(({ ephemeral }) => ephemeral !== undefined),
+    };
+  });
 
 export function hasFinished(pod: Pod): boolean {
   return pod.phase === 'Succeeded' || pod.phase === 'Failed';
 }
 
+export function volumesFor(claim: Meta, pod: Pod): ClaimVolume[] {
+  return pod.claimVolumes.filter(({ claimName }) => claimName === claim.name);
+}
+
+/** Those that list the PVC, which is all that the resizer asks. */
 export function podsUsing(claim: Meta, pods: readonly Pod[]): Pod[] {
-  return pods.filter((pod) => pod.claimNames.includes(claim.name));
+  return pods.filter((pod) => volumesFor(claim, pod).length > 0);
+}
+
+export function podsMounting(claim: Meta, pods: readonly Pod[]): Pod[] {
+  return pods.filter((pod) => volumesFor(claim, pod).some(({ isMounted }) => isMounted));
+}
+
+/** Whether kubelet would grow the PVC's file system under this pod. */
+export function growsFileSystem(claim: Meta, pod: Pod): boolean {
+  return volumesFor(claim, pod).some(({ isMounted, isReadOnly }) => isMounted && !isReadOnly);
 }
 
 /** Whether the garbage collector would take a claim along with this pod. */

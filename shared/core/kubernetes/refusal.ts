@@ -8,6 +8,7 @@ export interface Refusal {
   kind:
     | 'outdated'
     | 'failed'
+    | 'undone'
     | 'observing'
     | 'missingRight'
     | 'notExpandable'
@@ -15,9 +16,22 @@ export interface Refusal {
     | 'immutable'
     | 'other';
   message: string;
+  /** It is expected to pass by itself, so nobody is told. */
+  isTransient?: boolean;
 }
 
 export const OBSERVING: Refusal = { kind: 'observing', message: 'this deployment only observes' };
+
+export const UNDONE: Refusal = {
+  kind: 'undone',
+  message: 'the API server accepts the change, but admission or a controller undoes it',
+};
+
+export const HELD: Refusal = {
+  kind: 'other',
+  message: 'a driver call may be running',
+  isTransient: true,
+};
 
 export function classifyRefusal(status: number, words: string): Refusal {
   return { kind: kindOf(status, words), message: plain(words) };

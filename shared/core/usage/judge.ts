@@ -21,7 +21,12 @@ const AGREEMENT_SHARE = 0.05;
 const WHY_UNKNOWN = {
   missing: 'Prometheus has no usage figures for it',
   stale: 'its usage figures are stale',
-  ambiguous: 'Prometheus has several usage series for it that disagree',
+  ambiguous:
+    'Prometheus has several usage series for it that disagree, as when clusters share it and HEADROOM_PROMETHEUS_MATCHERS does not select one',
+  unmounted:
+    "no pod mounts it, so the series under its name is out of date or another cluster's (see HEADROOM_PROMETHEUS_MATCHERS)",
+  'other-node':
+    'its usage series comes from a node on which no pod of this cluster mounts it (see HEADROOM_PROMETHEUS_MATCHERS)',
   malformed: 'its usage figures are incomplete or do not add up',
   'older-than-claim': 'its usage figures are older than the claim',
   'at-odds': 'its usage figures are at odds with its capacity',
@@ -68,16 +73,18 @@ export function judgeUsage(
   const ageMs = newest.atMs - claim.createdAtMs;
   const bytes = { used: newest.usedBytes, free: newest.availableBytes };
   const inodes = agreedInodes(own);
+  const nodes = own.flatMap(({ node }) => node ?? []);
   return {
     kind: 'known',
     sampledAtMs: newest.atMs,
     fileSystemBytes: newest.capacityBytes,
+    ...(nodes.length === own.length && { nodes }),
     bytes: withRise(bytes, pointsOf(series, 'usedBytes', ageMs)),
     inodes: inodes && withRise(inodes, pointsOf(series, 'inodesUsed', ageMs)),
   };
 }
 
-function unknown(cause: UnknownUsage['cause']): UnknownUsage {
+export function unknown(cause: UnknownUsage['cause']): UnknownUsage {
   return { kind: 'unknown', cause, why: WHY_UNKNOWN[cause] };
 }
 

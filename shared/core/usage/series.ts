@@ -20,6 +20,8 @@ export interface Figures {
 export interface Sample extends Figures {
   /** When it was scraped, not when it was asked for. */
   atMs: number;
+  /** The node whose kubelet reported it. Set only where Prometheus may hold other clusters too. */
+  node?: string;
 }
 
 export interface PastUse extends Pick<Figures, 'usedBytes' | 'inodesUsed'> {

@@ -23,6 +23,8 @@ export interface Usage {
   kind: 'known';
   sampledAtMs: number;
   fileSystemBytes: number;
+  /** The nodes that reported them, where every sample names one. */
+  nodes?: readonly string[];
   bytes: Gauge;
   /** `undefined` is unknown, not zero. */
   inodes: Gauge | undefined;

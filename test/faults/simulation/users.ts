@@ -93,7 +93,9 @@ export class Users {
     const sizes = () => workload.templates.map((t) => `${t}=${this.aSize(presentGi)}`).join(',');
     const spec = (changes) => this.patch(set, { spec: changes });
     const labels = () => JSON.stringify({ data: { labels: { tier: `t${++this.edits}` } } });
-    const containers = () => [{ name: 'main', image: `app:${++this.edits}` }];
+    const containers = () => [
+      { ...set.spec.template.spec.containers[0], image: `app:${++this.edits}` },
+    ];
     const whenDeleted = () => random.pick(['Retain', 'Retain', 'Delete']);
     const record = table.items.get(`statefulset/default/${name}`);
     const isRecreating = record?.body.includes('"isRecreating":true');

@@ -1,0 +1,91 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { awaitsNode } from '../../shared/core/claim/hand-over.ts';
+import { mayBeInDriverCall, type Resize } from '../../shared/core/claim/write-hold.ts';
+import { largerSizePending } from '../../shared/core/findings/expansion.ts';
+import {
+  committedBytes,
+  conditionOf,
+  isExpanding,
+  type Claim,
+} from '../../shared/core/kubernetes/claim.ts';
+import { formatSize, largest, roundUpToGi } from '../../shared/core/quantity.ts';
+import { errorText } from '../../shared/core/text.ts';
+import { SECOND_MS } from '../../shared/core/time.ts';
+import type { Reader } from '../../shared/reconciler/reading.ts';
+import { readResize } from '../reading/resize.ts';
+
+const PATIENCE_MS = 25 * SECOND_MS;
+const POLL_MS = 500;
+
+/** A lowered request that the resizer has not taken. */
+export interface Shortfall {
+  outcome: 'tooLate' | 'unconfirmed';
+  /** What the volume has come to, or still may. */
+  bytes: bigint;
+  message: string;
+  nextStep?: string | undefined;
+}
+
+/** Waits for the resizer to drop the larger size. `before` is the PVC before it was lowered. */
+export async function confirmLowering(
+  cluster: Reader,
+  before: Claim,
+): Promise<Shortfall | undefined> {
+  const deadline = AbortSignal.timeout(PATIENCE_MS);
+  let shortfall: Shortfall | undefined = unconfirmed(before, 'the PVC could not be read again');
+  let attemptAtMs: number | undefined;
+
+  async function poll(): Promise<void> {
+    while (shortfall?.outcome === 'unconfirmed' && !deadline.aborted) {
+      try {
+        const resize = await readResize(cluster, before);
+        attemptAtMs ??= resize && (attemptOf(resize.claim) ?? 0);
+        shortfall = resize && shortfallOf(resize, before, attemptAtMs);
+      } catch (error) {
+        shortfall = unconfirmed(before, `the PVC could not be read again (${errorText(error)})`);
+      }
+      if (shortfall?.outcome === 'unconfirmed') await sleep(POLL_MS);
+    }
+  }
+  // A call that hangs must not keep the person waiting.
+  await Promise.race([poll(), once(deadline, 'abort')]);
+  return shortfall;
+}
+
+function shortfallOf(resize: Resize, before: Claim, attemptAtMs?: number): Shortfall | undefined {
+  const { claim, volume } = resize;
+  const { requestBytes, allocatedBytes } = claim;
+  const handedOverBytes = awaitsNode(resize) ? (allocatedBytes ?? 0n) : 0n;
+  const bytes = largest(claim.capacityBytes, volume?.capacityBytes ?? 0n, handedOverBytes);
+  if (
+    bytes > largest(roundUpToGi(requestBytes), before.capacityBytes) &&
+    bytes >= (allocatedBytes ?? committedBytes(before))
+  ) {
+    const message = `The volume has grown to ${formatSize(bytes)} already, which cannot be undone.`;
+    return { outcome: 'tooLate', bytes, message };
+  }
+  if (!isExpanding(claim)) return undefined;
+  if (allocatedBytes !== undefined) {
+    if (allocatedBytes <= requestBytes) return undefined;
+    const { message, nextStep } = largerSizePending(claim, allocatedBytes);
+    return { outcome: 'unconfirmed', bytes: allocatedBytes, message, nextStep };
+  }
+  // Resizers before v1.13 keep no size, but a call that they have begun runs to its end.
+  const isInOldCall = attemptOf(claim) === attemptAtMs && mayBeInDriverCall(resize);
+  return isInOldCall ? unconfirmed(before, 'a driver call for it may still be running') : undefined;
+}
+
+function unconfirmed(before: Claim, why: string): Shortfall {
+  const bytes = committedBytes(before);
+  return {
+    outcome: 'unconfirmed',
+    bytes,
+    message: `The request is lowered, but the volume may still grow to ${formatSize(bytes)}: ${why}.`,
+    nextStep: 'Check its size again in a minute.',
+  };
+}
+
+function attemptOf(claim: Claim): number | undefined {
+  return conditionOf(claim, 'Resizing')?.lastTransitionTime;
+}

@@ -1,0 +1,49 @@
+import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
+import { smallest } from '../quantity.ts';
+import type { ClaimSnapshot } from './snapshot.ts';
+
+type Sizes = Pick<ClaimSnapshot, 'claim' | 'volume'>;
+
+/** Whether the volume has grown and the next step is the node's. */
+export function awaitsNode({ claim, volume }: Sizes): boolean {
+  // In this state the resizer leaves a further increase alone until the node is done.
+  if (claim.resizeStatus?.startsWith('NodeResize')) {
+    return (
+      (volume?.capacityBytes ?? claim.allocatedBytes ?? claim.requestBytes) > claim.capacityBytes
+    );
+  }
+  const isPending = conditionOf(claim, 'FileSystemResizePending') !== undefined;
+  return isPending && (volume === undefined || volume.capacityBytes >= claim.requestBytes);
+}
+
+/** The volume has the size that the resizer asked for, but the PVC has not been handed to the node. */
+export function awaitsHandOver({ claim, volume }: Sizes): boolean {
+  if (volume === undefined || !isExpanding(claim) || awaitsNode({ claim, volume })) return false;
+  const { capacityBytes, requestBytes, allocatedBytes = 0n } = claim;
+  const askedBytes = allocatedBytes > capacityBytes ? allocatedBytes : requestBytes;
+  return volume.capacityBytes >= smallest(askedBytes, requestBytes);
+}
+
+/** The status waits for a node step that an earlier expansion has finished, so nobody will act. */
+export function hasLeftoverStatus({ claim, volume }: Sizes): boolean {
+  return (
+    claim.resizeStatus?.startsWith('NodeResize') === true &&
+    !awaitsNode({ claim, volume }) &&
+    (claim.allocatedBytes ?? 0n) <= claim.capacityBytes
+  );
+}
+
+/**
+ * The earlier, larger request that the resizer may still serve. It takes a lowered one only while
+ * it remembers a final error, and so not after a restart or a timeout.
+ */
+export function largerSizePending({ claim, volume }: Sizes): bigint | undefined {
+  const { allocatedBytes = 0n, requestBytes, resizeStatus } = claim;
+  const isPending =
+    isExpanding(claim) &&
+    allocatedBytes > requestBytes &&
+    allocatedBytes > (volume?.capacityBytes ?? 0n) &&
+    resizeStatus !== 'ControllerResizeInfeasible' &&
+    !awaitsNode({ claim, volume });
+  return isPending ? allocatedBytes : undefined;
+}

@@ -1,0 +1,110 @@
+import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
+import { MINUTE_MS, SECOND_MS } from '../time.ts';
+import { parseFailure, type Failure } from './driver-error.ts';
+import { lastFailedAttempt } from './failure.ts';
+import { awaitsHandOver, awaitsNode } from './hand-over.ts';
+import type { Expansion } from './memory.ts';
+import type { ClaimSnapshot } from './snapshot.ts';
+
+/** From a change that the resizer reacts to, until its `Resizing` condition is on the PVC. */
+const PICK_UP_MS = 2 * SECOND_MS;
+/** The EBS chart's `--timeout`, and a margin. */
+const LONGEST_CALL_MS = 65 * SECOND_MS;
+const USUAL_CALL_MS = 6 * SECOND_MS;
+/** For a step whose start and failure leave no time on the PVC. */
+const LAST_STEP_MS = 10 * SECOND_MS;
+const LARGEST_CLOCK_SKEW_MS = 2 * MINUTE_MS;
+/** The end of a call often brings no new Event, so the PVC is read again after these times. */
+const POLLS_MS = [3, 5, 7, 10, 15, 30, 45].map((seconds) => seconds * SECOND_MS);
+
+/** An attempt straight after any other error is refused too, and a write cannot hurt that. */
+const MAY_PASS_AT_ONCE: readonly Failure['kind'][] = ['throttled', 'other'];
+
+/** What the cluster shows of the resizer's work on a PVC. */
+export type Resize = Pick<ClaimSnapshot, 'nowMs' | 'claim' | 'volume' | 'events'>;
+
+interface Span {
+  fromMs: number;
+  forMs: number;
+}
+
+/**
+ * The resizer and kubelet record a success under the resourceVersion from before their driver call.
+ * Any write to the PVC in between makes them fail and back off. While such a call may be running,
+ * this is the time at which to check again; otherwise `undefined`, and the PVC may be written.
+ */
+export function writesHeldUntilMs(
+  snapshot: ClaimSnapshot,
+  expansion: Expansion | undefined,
+): number | undefined {
+  if (expansion === undefined) return undefined;
+  const { nowMs } = snapshot;
+  const spans = awaitsNode(snapshot)
+    ? [nodeCall(expansion)]
+    : [driverCall(snapshot, expansion), pickUp(snapshot, expansion)];
+  const span = spans.find((each) => each && nowMs < each.fromMs + each.forMs);
+  if (span === undefined) return undefined;
+  const pollMs = POLLS_MS.find((afterMs) => span.fromMs + afterMs > nowMs) ?? Infinity;
+  return span.fromMs + Math.min(pollMs, span.forMs);
+}
+
+/** For a reader that remembers nothing, such as the command line. */
+export function mayBeInDriverCall(resize: Resize): boolean {
+  const span =
+    isExpanding(resize.claim) && !awaitsNode(resize) ? driverCall(resize, {}) : undefined;
+  return span !== undefined && resize.nowMs < span.fromMs + span.forMs;
+}
+
+/** Whether the call that may be running answers a new request, or a retry that we triggered. */
+export function isAwaitingReply(nowMs: number, expansion: Expansion | undefined): boolean {
+  return expansion !== undefined && nowMs < triggeredAtMs(expansion) + LONGEST_CALL_MS;
+}
+
+/** The step that is under way with no time of its own on the PVC, and when we first saw it. */
+export function lastStepOf(snapshot: ClaimSnapshot, known?: Expansion): Expansion['lastStep'] {
+  const { nowMs, claim, volume } = snapshot;
+  const isOnNode =
+    claim.resizeStatus === 'NodeResizeInProgress' && !conditionOf(claim, 'NodeResizeError');
+  if (!isOnNode && !awaitsHandOver(snapshot)) return undefined;
+  const name = `${isOnNode ? 'node' : 'hand-over'} ${volume?.capacityBytes ?? ''}`;
+  return known?.lastStep?.name === name ? known.lastStep : { name, seenAtMs: nowMs };
+}
+
+function triggeredAtMs({ requestSeenAtMs = -Infinity, wakes }: Expansion): number {
+  return Math.max(requestSeenAtMs, wakes?.lastAtMs ?? -Infinity);
+}
+
+function pickUp({ nowMs, claim }: ClaimSnapshot, expansion: Expansion): Span | undefined {
+  const hasRequest = claim.allocatedBytes === claim.requestBytes;
+  const fromMs = hasRequest ? expansion.wakes?.lastAtMs : triggeredAtMs(expansion);
+  return fromMs === undefined || fromMs > nowMs + LARGEST_CLOCK_SKEW_MS
+    ? undefined
+    : { fromMs, forMs: PICK_UP_MS };
+}
+
+function nodeCall({ lastStep }: Expansion): Span | undefined {
+  return lastStep && { fromMs: lastStep.seenAtMs, forMs: LAST_STEP_MS };
+}
+
+/** Each attempt rewrites the time of `Resizing`, and each failure is dated. Both are to the second. */
+function driverCall(
+  { nowMs, claim, events }: Resize,
+  { lastStep }: Pick<Expansion, 'lastStep'>,
+): Span | undefined {
+  const startMs = conditionOf(claim, 'Resizing')?.lastTransitionTime;
+  if (startMs === undefined || startMs > nowMs + LARGEST_CLOCK_SKEW_MS) return undefined;
+
+  const failed = lastFailedAttempt(claim, events);
+  const hasGrown = lastStep !== undefined;
+  const endMs = failed && (failed.isConflict || !hasGrown) ? failed.atMs : -Infinity;
+  if (failed && endMs === startMs) {
+    // Either this attempt failed at once, or it began as the one before it failed.
+    const mayPass = failed.isConflict || MAY_PASS_AT_ONCE.includes(parseFailure(failed.raw).kind);
+    return mayPass ? { fromMs: startMs, forMs: USUAL_CALL_MS } : undefined;
+  }
+  if (endMs > startMs || nowMs >= startMs + LONGEST_CALL_MS) return undefined;
+  // The resizer writes the PVC just after the PV, unless its own rate limit delays that.
+  return hasGrown
+    ? { fromMs: Math.max(startMs, lastStep.seenAtMs), forMs: LAST_STEP_MS }
+    : { fromMs: startMs, forMs: LONGEST_CALL_MS };
+}

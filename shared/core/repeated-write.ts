@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import type { Settings } from './settings.ts';
+
+const KEPT_WRITES = 6;
+const MOST_SWEEPS_BETWEEN_TRIES = 60;
+/** A person may undo a change once. */
+const UNDONE_FROM = 2;
+
+/** Writes that have succeeded lately, and how often each has been needed. */
+export const recentWritesSchema = z.array(
+  z.object({ id: z.string(), count: z.number(), atMs: z.number() }),
+);
+export type RecentWrites = z.infer<typeof recentWritesSchema>;
+
+interface Moment {
+  nowMs: number;
+  settings: Pick<Settings, 'sweepEveryMs'>;
+}
+
+/** The write has succeeded twice and is needed again: admission or a controller undoes it. */
+export function isUndone(writes: RecentWrites, id: string, moment: Moment): boolean {
+  return writes.some(
+    (write) =>
+      write.id === id && write.count >= UNDONE_FROM && moment.nowMs < retryAtMs(write, moment),
+  );
+}
+
+/** An undone write has just been tried again. Only the next sweep can tell whether it stays. */
+export function isUnconfirmed(writes: RecentWrites, { nowMs, settings }: Moment): boolean {
+  return writes.some(
+    ({ count, atMs }) => count > UNDONE_FROM && nowMs < atMs + settings.sweepEveryMs / 2,
+  );
+}
+
+export function withWrite(writes: RecentWrites, id: string, moment: Moment): RecentWrites {
+  const { nowMs, settings } = moment;
+  const recent = writes.filter(
+    (write) => nowMs < retryAtMs(write, moment) + 2 * settings.sweepEveryMs,
+  );
+  const count = (recent.find((write) => write.id === id)?.count ?? 0) + 1;
+  const others = recent.filter((write) => write.id !== id);
+  return [...others, { id, count, atMs: nowMs }].slice(-KEPT_WRITES);
+}
+
+function retryAtMs({ count, atMs }: RecentWrites[number], { settings }: Moment): number {
+  return atMs + Math.min(2 ** (count - 1), MOST_SWEEPS_BETWEEN_TRIES) * settings.sweepEveryMs;
+}

@@ -1,0 +1,97 @@
+import assert from 'node:assert';
+import { KEYS } from '../core/annotations.ts';
+import type { ClaimAction } from '../core/claim/snapshot.ts';
+import { RESIZER_ANNOTATION } from '../core/claim/wake.ts';
+import { claimSchema, type Claim } from '../core/kubernetes/claim.ts';
+import type { RawObject } from '../core/kubernetes/kinds.ts';
+import { view } from '../core/kubernetes/meta.ts';
+import { hasFinished } from '../core/kubernetes/pod.ts';
+import { formatSize } from '../core/quantity.ts';
+import type { Changes, MetadataChanges } from '../core/set/claim-metadata.ts';
+import type { Status } from '../core/status.ts';
+import type { Ports } from '../ports.ts';
+import { takeTurn, type StoredTurn } from './turns.ts';
+
+export interface ActionContext {
+  claim: Claim;
+  /** To be written in the same patch. */
+  status: Status | undefined;
+  storedTurn: StoredTurn | undefined;
+}
+
+/** Every write is made under a precondition, so a decision made on old facts changes nothing. */
+export async function performOnClaim(
+  action: ClaimAction,
+  { claim, status, storedTurn }: ActionContext,
+  ports: Ports,
+): Promise<undefined> {
+  const { cluster, metrics } = ports;
+  const { namespace, name } = claim;
+  const withStatus = (annotations: Changes): Pick<MetadataChanges, 'annotations'> => ({
+    annotations: { ...annotations, ...(status && { [KEYS.status]: JSON.stringify(status) }) },
+  });
+
+  switch (action.kind) {
+    case 'grow': {
+      const { toBytes, appliedSizes } = action;
+      assert(toBytes > claim.requestBytes, 'A request is never lowered');
+      const metadata = withStatus(appliedSizes ? { [KEYS.appliedSizes]: appliedSizes } : {});
+      const spec = { resources: { requests: { storage: formatSize(toBytes) } } };
+      const patched = await patch(ports, claim, metadata, spec);
+      if (patched.requestBytes < toBytes) await takeBackAnnotations(ports, claim, patched);
+      return;
+    }
+    case 'label':
+      await patch(ports, claim, action.changes);
+      return;
+    case 'wake': {
+      let patched = claim;
+      for (const value of action.values) {
+        patched = await patch(ports, patched, withStatus({ [RESIZER_ANNOTATION]: value }));
+      }
+      metrics.record({ name: 'WakeUps' });
+      return;
+    }
+    case 'restoreAnnotation':
+      await patch(ports, claim, withStatus({ [RESIZER_ANNOTATION]: action.value }));
+      return;
+    case 'deletePods':
+      for (const pod of action.pods) {
+        assert(hasFinished(pod), 'Only a finished pod is deleted');
+        const preconditions = { uid: pod.uid };
+        await cluster.delete({ kind: 'Pod', namespace, name: pod.name }, { preconditions });
+      }
+      return;
+    case 'takeTurn':
+      assert(storedTurn, 'The turn is read before it is taken');
+      await takeTurn(ports, storedTurn, { kind: 'claim', namespace, name }, action.restart);
+      return;
+    case 'evict':
+      await cluster.evict({ namespace, name: action.pod.name, uid: action.pod.uid });
+      return;
+    case 'remember':
+      return;
+  }
+}
+
+/** Admission has set the request back. Left as applied, the size would pass for one that a person lowered. */
+async function takeBackAnnotations(ports: Ports, before: Claim, patched: Claim): Promise<void> {
+  const changed = [KEYS.appliedSizes, KEYS.status].filter(
+    (key) => patched.annotations[key] !== before.annotations[key],
+  );
+  const annotations = Object.fromEntries(
+    changed.map((key) => [key, before.annotations[key] ?? null]),
+  );
+  if (changed.length > 0) await patch(ports, patched, { annotations });
+}
+
+async function patch(
+  { cluster }: Ports,
+  { namespace, name, resourceVersion }: Claim,
+  metadata: Partial<MetadataChanges>,
+  spec?: RawObject,
+): Promise<Claim> {
+  const body = { metadata: { resourceVersion, ...metadata }, ...(spec && { spec }) };
+  const ref = { kind: 'PersistentVolumeClaim', namespace, name } as const;
+  return view(claimSchema, await cluster.patch(ref, body));
+}
