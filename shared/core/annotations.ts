@@ -1,4 +1,5 @@
-import { all, fail, ok, type Parsed } from './parsed.ts';
+import { LONGEST } from './limits.ts';
+import { all, fail, ok, tooLong, type Parsed } from './parsed.ts';
 import { formatSize, parseQuantity, parseSize } from './quantity.ts';
 import { RISKY_ACTS, type RiskyAct } from './settings.ts';
 import { quote } from './text.ts';
@@ -29,8 +30,15 @@ export function commaList(text: string): string[] {
     .filter((part) => part !== '');
 }
 
+/** Splits `name = value` at its first `=`. */
+export function nameAndValue(text: string): [name: string, value: string | undefined] {
+  const at = text.indexOf('=');
+  return at === -1 ? [text, undefined] : [text.slice(0, at).trimEnd(), text.slice(at + 1)];
+}
+
 /** Until when: `Infinity` for `true`, `0` for `false`. */
 export function parsePaused(text: string): Parsed<number> {
+  if (text.length > LONGEST.value) return tooLong(text, LONGEST.value);
   const word = text.trim().toLowerCase();
   const untilMs = word === 'true' ? Infinity : word === 'false' ? 0 : parseTime(text.trim());
   return untilMs === undefined
@@ -39,6 +47,7 @@ export function parsePaused(text: string): Parsed<number> {
 }
 
 export function parseShare(text: string): Parsed<number> {
+  if (text.length > LONGEST.value) return tooLong(text, LONGEST.value);
   const percent = Number(/^(\d{1,2}(?:\.\d+)?)\s*%$/.exec(text.trim())?.[1]);
   return percent >= 1
     ? ok(percent / 100)
@@ -49,11 +58,12 @@ export type Permit =
   { act: Exclude<RiskyAct, 'large-step'> } | { act: 'large-step'; targetBytes: bigint };
 
 export function parseAllow(text: string): Parsed<Permit[]> {
+  if (text.length > LONGEST.list) return tooLong(text, LONGEST.list);
   return all(commaList(text).map(parsePermit));
 }
 
 function parsePermit(text: string): Parsed<Permit> {
-  const [, name = text, size] = /^(.*?)\s*=(.*)$/s.exec(text) ?? [];
+  const [name, size] = nameAndValue(text);
   const act = RISKY_ACTS.find((known) => known === name);
   if (act === 'large-step') {
     if (size === undefined) return fail('large-step needs its target, like large-step=4Ti');
@@ -65,8 +75,16 @@ function parsePermit(text: string): Parsed<Permit> {
     : ok({ act });
 }
 
+/** Skips an entry that is not a size. */
+export function readAppliedSizes(text: string): Parsed<bigint[]> {
+  if (text.length > LONGEST.list) return tooLong(text, LONGEST.list);
+  return ok(commaList(text).flatMap((size) => parseQuantity(size) ?? []));
+}
+
+/** Empty where the list is too long. `intentOf` reports that, and then applies no size. */
 export function parseAppliedSizes(text: string | undefined): bigint[] {
-  return commaList(text ?? '').flatMap((size) => parseQuantity(size) ?? []);
+  const sizes = readAppliedSizes(text ?? '');
+  return sizes.ok ? sizes.value : [];
 }
 
 export function formatAppliedSizes(sizes: readonly bigint[]): string {

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { commaList } from './annotations.ts';
 import { listOf, type Meta } from './kubernetes/meta.ts';
+import { LONGEST } from './limits.ts';
+import { clipped } from './text.ts';
 
 /** The tool that applies an object's spec from Git or a chart. */
 export type Applier =
@@ -12,6 +14,8 @@ export type Force = 'on' | 'off' | 'unknown';
 
 const FLUX = 'kustomize.toolkit.fluxcd.io';
 const ARGO = 'argocd.argoproj.io';
+// A namespace, `_` and a name.
+const LONGEST_INSTANCE = 63 + 1 + LONGEST.name;
 
 /**
  * `inheritsMetadata` is for a StatefulSet's claim: labels copied from the template say nothing of
@@ -29,16 +33,22 @@ export function applierOf(object: Meta, inheritsMetadata = false): Applier | und
     return { tool: 'Flux', name: kustomization ?? '', namespace: labels[`${FLUX}/namespace`] };
   }
 
-  const tracked = annotations[`${ARGO}/tracking-id`]?.split(':')[0] ?? labels[`${ARGO}/instance`];
-  if (applies(/^argocd-/, tracked !== undefined || hasArgoForce(object))) {
+  const tracked =
+    annotations[`${ARGO}/tracking-id`]?.split(':', 1)[0] ?? labels[`${ARGO}/instance`];
+  if (applies(/^argocd-/, tracked !== undefined || argoForce(object) !== 'off')) {
     // An Application outside Argo CD's own namespace is tracked as `<namespace>_<name>`.
     const instance = tracked ?? labels['app.kubernetes.io/instance'] ?? '';
+    if (instance.length > LONGEST_INSTANCE) {
+      // No Application has a clipped name, so its force stays unknown.
+      return { tool: 'Argo CD', name: clipped(instance, LONGEST.name), namespace: undefined };
+    }
     const [name = '', namespace] = instance.split('_').reverse();
     return { tool: 'Argo CD', name, namespace };
   }
 
   const release = annotations['meta.helm.sh/release-name'];
-  return release === undefined || inheritsMetadata ? undefined : { tool: 'Helm', name: release };
+  if (release === undefined || inheritsMetadata) return undefined;
+  return { tool: 'Helm', name: clipped(release, LONGEST.name) };
 }
 
 /** Reads `force` from a Flux Kustomization or an Argo CD Application. */
@@ -54,16 +64,20 @@ export const forceSettingSchema = z
 /** `settings` holds the `force` of each Kustomization or Application that could be the applier. */
 export function forceOf(object: Meta, applier: Applier, settings: readonly boolean[]): Force {
   if (applier.tool === 'Helm') return 'off';
-  if (hasFluxForce(object) || hasArgoForce(object) || settings.includes(true)) return 'on';
-  return settings.length > 0 ? 'off' : 'unknown';
+  const own = argoForce(object);
+  if (hasFluxForce(object) || own === 'on' || settings.includes(true)) return 'on';
+  return settings.length > 0 ? own : 'unknown';
 }
 
 function hasFluxForce({ labels, annotations }: Meta): boolean {
-  return [labels, annotations].some((map) => map[`${FLUX}/force`]?.toLowerCase() === 'enabled');
+  return [labels, annotations].some((map) => /^enabled$/i.test(map[`${FLUX}/force`] ?? ''));
 }
 
-function hasArgoForce({ annotations }: Meta): boolean {
-  return isForced(commaList(annotations[`${ARGO}/sync-options`] ?? ''));
+/** What the object's own sync options say. A list that is too long to read may hold `Force=true`. */
+function argoForce({ annotations }: Meta): Force {
+  const options = annotations[`${ARGO}/sync-options`] ?? '';
+  if (options.length > LONGEST.list) return 'unknown';
+  return isForced(commaList(options)) ? 'on' : 'off';
 }
 
 function isForced(syncOptions: readonly string[]): boolean {

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { plain } from './text.ts';
 
 /** What a parser returns. `problem` names the cause and the fix, with no closing full stop. */
 export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
@@ -9,6 +10,11 @@ export function ok<T>(value: T): Parsed<T> {
 
 export function fail(problem: string): Parsed<never> {
   return { ok: false, problem };
+}
+
+/** The problem with a text that is too long to parse. See `limits.ts`. */
+export function tooLong(text: string, limit: number): Parsed<never> {
+  return fail(`it has ${text.length} characters, and the limit is ${limit}`);
 }
 
 /** The first problem, or every value. */
@@ -25,8 +31,9 @@ export function parseWith<T>(schema: z.ZodType<T>, input: unknown): Parsed<T> {
   const result = schema.safeParse(input);
   if (result.success) return ok(result.data);
   const [issue] = result.error.issues;
-  const path = issue?.path.map(String).join('.') ?? '';
-  return fail(`${path === '' ? '' : `${path}: `}${issue?.message ?? 'invalid'}`);
+  // Both may repeat keys of the input.
+  const path = plain(issue?.path.map(String).join('.') ?? '', 160);
+  return fail(`${path === '' ? '' : `${path}: `}${plain(issue?.message ?? 'invalid', 230)}`);
 }
 
 export function parseJsonWith<T>(schema: z.ZodType<T>, text: string): Parsed<T> {

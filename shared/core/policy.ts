@@ -40,12 +40,54 @@ const KNOWN_KEYS: Record<Source['kind'], readonly string[]> = {
   StorageClass: ANYWHERE,
 };
 
+// Each problem is a finding, with its own calls to the table. The rest show once these are fixed.
+const MOST_UNKNOWN_KEYS = 5;
+
+interface Reading<T> {
+  values: T[];
+  problems: AnnotationProblem[];
+}
+
+/** What one source says. */
+interface Readings {
+  pauses: Reading<number>;
+  permits: Reading<Permit[]>;
+  ceilings: Reading<bigint>;
+  thresholds: Reading<number>;
+  unknownKeys: AnnotationProblem[];
+}
+
+const readings = new WeakMap<Meta, Readings>();
+
+/** Read once for a StorageClass or StatefulSet, however many PVCs it has. */
+function readingsOf(source: Source): Readings {
+  const read = readings.get(source.object) ?? {
+    pauses: readEach([source], KEYS.paused, parsePaused),
+    permits: readEach([source], KEYS.allow, parseAllow),
+    ceilings: readEach([source], KEYS.autogrowUpTo, parseSize),
+    thresholds: readEach([source], KEYS.autogrowAt, parseShare),
+    unknownKeys: unknownKeys(source),
+  };
+  // Most PVCs are read once, so keeping theirs would only cost memory.
+  if (source.kind !== 'PersistentVolumeClaim') readings.set(source.object, read);
+  return read;
+}
+
+function joined<T>(parts: readonly Reading<T>[]): Reading<T> {
+  return {
+    values: parts.flatMap(({ values }) => values),
+    problems: parts.flatMap(({ problems }) => problems),
+  };
+}
+
 /** Sources come nearest first. A value that cannot be read counts in the direction that is safe. */
 export function resolvePolicy(sources: readonly Source[]): Policy {
-  const pauses = readEach(sources, KEYS.paused, parsePaused);
-  const permits = readEach(sources, KEYS.allow, parseAllow);
-  const ceilings = readEach(sources, KEYS.autogrowUpTo, parseSize);
-  const thresholds = readEach(sources, KEYS.autogrowAt, parseShare);
+  // Several templates may name one class.
+  const read = [...new Set(sources.map(readingsOf))];
+  const pauses = joined(read.map((each) => each.pauses));
+  const permits = joined(read.map((each) => each.permits));
+  const ceilings = joined(read.map((each) => each.ceilings));
+  const thresholds = joined(read.map((each) => each.thresholds));
 
   const [ceilingBytes, ...otherCeilings] = ceilings.values;
   const autogrowProblems = [...ceilings.problems, ...thresholds.problems];
@@ -63,7 +105,7 @@ export function resolvePolicy(sources: readonly Source[]): Policy {
       ...pauses.problems,
       ...permits.problems,
       ...autogrowProblems,
-      ...sources.flatMap(unknownKeys),
+      ...read.flatMap((each) => each.unknownKeys),
     ],
   };
 }
@@ -72,7 +114,7 @@ export function readEach<T>(
   sources: readonly Source[],
   key: string,
   parse: (text: string) => Parsed<T>,
-): { values: T[]; problems: AnnotationProblem[] } {
+): Reading<T> {
   const values: T[] = [];
   const problems: AnnotationProblem[] = [];
   for (const source of sources) {
@@ -87,6 +129,7 @@ export function readEach<T>(
 function unknownKeys(source: Source): AnnotationProblem[] {
   return Object.keys(source.object.annotations)
     .filter((key) => key.startsWith(PREFIX) && !KNOWN_KEYS[source.kind].includes(key))
+    .slice(0, MOST_UNKNOWN_KEYS)
     .map((key) => ({ source, key, problem: `a ${source.kind} takes no such annotation` }));
 }
 

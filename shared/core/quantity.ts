@@ -1,4 +1,5 @@
-import { fail, ok, type Parsed } from './parsed.ts';
+import { LONGEST } from './limits.ts';
+import { fail, ok, tooLong, type Parsed } from './parsed.ts';
 import { quote } from './text.ts';
 
 export const GI = 2n ** 30n;
@@ -13,6 +14,7 @@ const LARGEST_EXPONENT = 1000;
 
 /** Reads a quantity exactly as Kubernetes does, to bytes, rounding away from zero. */
 export function parseQuantity(text: string): bigint | undefined {
+  if (text.length > LONGEST.value) return undefined;
   const match = QUANTITY.exec(text.trim());
   if (match === null || text.trim() === '') return undefined;
   const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
@@ -34,6 +36,7 @@ const TYPED_SIZE = /^(\+?[\d.]+(?:e[+-]?\d+)?)\s*(?:([kmgtpe])(i)?)?(b)?$/i;
 
 /** Reads a size as people type it: any quantity, and also `200GiB`, `200 Gi` or `200gi`. */
 export function parseSize(text: string): Parsed<bigint> {
+  if (text.length > LONGEST.value) return tooLong(text, LONGEST.value);
   const [, number = '', letter, binary, byte] = TYPED_SIZE.exec(text.trim()) ?? [];
   const isMilli = letter === 'm' && binary === undefined && byte === undefined;
   const unit = `${letter?.toUpperCase() ?? ''}${binary?.toLowerCase() ?? ''}`.replace(/^K$/, 'k');

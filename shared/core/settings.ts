@@ -57,10 +57,24 @@ export function coversNamespace(
   settings: Pick<Settings, 'includeNamespaces' | 'excludeNamespaces'>,
   namespace: string,
 ): boolean {
-  const matches = (pattern: string): boolean =>
-    new RegExp(`^${pattern.replace(/\*+/g, '.*')}$`).test(namespace);
+  const matches = (pattern: string): boolean => matchesPattern(pattern, namespace);
   const included = settings.includeNamespaces;
   return (
     (included.length === 0 || included.some(matches)) && !settings.excludeNamespaces.some(matches)
   );
+}
+
+/** Not a regular expression: with many stars, that would try every way to split the name. */
+function matchesPattern(pattern: string, name: string): boolean {
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined) return name === first;
+  if (!name.startsWith(first)) return false;
+  let from = first.length;
+  for (const part of middle) {
+    const at = name.indexOf(part, from);
+    if (at === -1) return false;
+    from = at + part.length;
+  }
+  return name.slice(from).endsWith(last);
 }

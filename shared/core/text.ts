@@ -1,8 +1,23 @@
 import { createHash } from 'node:crypto';
 
+const GAP = ' ... ';
+// Far more than is ever shown, even where most of it is white space.
+const LONGEST_CLEANED = 65_536;
+
+/** Cuts out the middle: a wrapped error says what failed at its start, and why at its end. */
+export function clipped(text: string, maxLength: number): string {
+  if (text.length <= maxLength) return text;
+  const half = Math.floor((maxLength - GAP.length) / 2);
+  // Neither cut may leave half of a surrogate pair.
+  const start = text.slice(0, half).replace(/\p{Cs}$/u, '');
+  return start + GAP + text.slice(-half).replace(/^\p{Cs}/u, '');
+}
+
 /** One line with no control or direction-changing characters: safe for terminals and subjects. */
 export function plain(text: string, maxLength = 400): string {
-  const line = text.replace(/[\p{Cc}\p{Cf}\p{Cs}\s]+/gu, ' ').trim();
+  const line = clipped(text, LONGEST_CLEANED)
+    .replace(/[\p{Cc}\p{Cf}\p{Cs}\s]+/gu, ' ')
+    .trim();
   if (line.length <= maxLength) return line;
   return `${line.slice(0, maxLength - 3).replace(/\p{Cs}$/u, '')}...`;
 }

@@ -1,4 +1,5 @@
-import { fail, ok, type Parsed } from './parsed.ts';
+import { LONGEST } from './limits.ts';
+import { fail, ok, tooLong, type Parsed } from './parsed.ts';
 import { quote } from './text.ts';
 
 export const SECOND_MS = 1000;
@@ -16,6 +17,7 @@ const UNIT_MS: Record<string, number> = {
 
 /** Reads `90s`, `4h` or `1h30m`. */
 export function parseDuration(text: string): Parsed<number> {
+  if (text.length > LONGEST.value) return tooLong(text, LONGEST.value);
   const parts = [...text.trim().matchAll(/(\d{1,9}(?:\.\d+)?)(ms|[smhd])/gy)];
   const totalMs = parts.reduce(
     (sum, [, count, unit]) => sum + Number(count) * (UNIT_MS[unit ?? ''] ?? 0),
@@ -31,6 +33,7 @@ const RFC_3339 = /^(\d{4}-\d\d-\d\d)[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d
 
 /** Reads an RFC 3339 time. `Date.parse` alone would take `1` and the 30th of February. */
 export function parseTime(text: string): number | undefined {
+  if (text.length > LONGEST.value) return undefined;
   const day = RFC_3339.exec(text)?.[1];
   const timeMs = Date.parse(text.toUpperCase());
   if (day === undefined || Number.isNaN(timeMs)) return undefined;

@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { plain } from '../text.ts';
+import { LONGEST } from '../limits.ts';
+import { clipped, plain } from '../text.ts';
 import { parseTime } from '../time.ts';
 
 /** Each kind of failure by its words. EBS's driver wraps them all as `Internal`: codes say little. */
 const WORDS = [
-  ['sixHourLimit', /VolumeModificationRateExceeded.*at least 6 hours/s],
+  ['sixHourLimit', /VolumeModificationRateExceeded.{0,1000}at least 6 hours/s],
   ['rateLimit', /VolumeModificationRateExceeded|maximum modification rate per volume/],
   ['optimizing', /in OPTIMIZING state|IncorrectModificationState/],
   ['throttled', /RequestLimitExceeded|\bThrottling(Exception)?\b|retry quota exceeded/],
@@ -28,13 +29,14 @@ export const failureSchema = z.object({
 });
 export type Failure = z.infer<typeof failureSchema>;
 
-export function parseFailure(text: string): Failure {
+export function parseFailure(message: string): Failure {
+  const text = clipped(message, LONGEST.message);
   const stated = /Wait until (\d[\d:.T+-]+Z|\d[\d:.T-]+[+-]\d\d:\d\d)/.exec(text)?.[1];
   const maxGiB = /maximum is (\d{1,9}) ?GiB/.exec(text)?.[1];
-  const innermost = text.split(/desc = |api error /).at(-1) ?? text;
+  const innermost = plain(text.split(/desc = |api error /).at(-1) ?? text, LONGEST.message);
   return {
     kind: WORDS.find(([, words]) => words.test(text))?.[0] ?? 'other',
-    cause: plain(innermost.replace(/,?\s*(status code: \d+, )?request ?id: [\w-]*/gi, ''), 240),
+    cause: plain(innermost.replace(/,? ?(status code: \d+, )?request ?id: [\w-]*/gi, ''), 240),
     statedMs: stated === undefined ? undefined : parseTime(stated),
     maxGiB: maxGiB === undefined ? undefined : Number(maxGiB),
   };

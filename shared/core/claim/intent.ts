@@ -1,4 +1,4 @@
-import { KEYS, parseAppliedSizes } from '../annotations.ts';
+import { KEYS, parseAppliedSizes, readAppliedSizes } from '../annotations.ts';
 import type { Claim } from '../kubernetes/claim.ts';
 import type { StorageClass } from '../kubernetes/storage.ts';
 import { readEach, resolvePolicy, type Policy, type Source } from '../policy.ts';
@@ -34,14 +34,17 @@ export function intentOf(
   const ownSize = readEach([own], KEYS.size, parseSize);
   const ofSet = membership && requestOf(membership.set).templates.get(membership.template.name);
   const sizes = [...ownSize.values, ...(ofSet?.sizeBytes === undefined ? [] : [ofSet.sizeBytes])];
-  const wantedBytes = largest(0n, ...sizes.filter((size) => isOutstanding(size, claim)));
+  // Without the list of applied sizes, we could raise a request that a person has lowered.
+  const applied = readEach([own], KEYS.appliedSizes, readAppliedSizes);
+  const usable = applied.problems.length > 0 ? [] : sizes;
+  const wantedBytes = largest(0n, ...usable.filter((size) => isOutstanding(size, claim)));
   const hasOtherAutoscaler = !['0', undefined].includes(claim.annotations[AUTORESIZER_CEILING]);
 
   return {
     ...policy,
     autogrow: hasOtherAutoscaler ? undefined : policy.autogrow,
     // A set reports its own problems, once.
-    problems: [...ownSize.problems, ...policy.problems].filter(
+    problems: [...ownSize.problems, ...applied.problems, ...policy.problems].filter(
       ({ source }) => source.kind !== 'StatefulSet',
     ),
     storageClass,

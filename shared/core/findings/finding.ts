@@ -1,6 +1,7 @@
-import { KEYS } from '../annotations.ts';
+import { commaList, KEYS, parseAllow } from '../annotations.ts';
 import type { Applier } from '../gitops.ts';
 import type { Meta } from '../kubernetes/meta.ts';
+import { LONGEST } from '../limits.ts';
 import type { Severity } from '../notification.ts';
 import { STATE_OF_REASON, type Reason, type State } from '../reasons.ts';
 import { plain, shellWord } from '../text.ts';
@@ -46,9 +47,19 @@ export function kubectl(namespace: string, ...words: readonly string[]): string 
   return ['kubectl', ...[...scope, ...words].map(shellWord)].join(' ');
 }
 
-/** The command that adds to an object's `allow` and keeps what it has. */
+// A longer command might be cut short in a notification, and would then write a broken list.
+const LONGEST_PASTED_LIST = 1000;
+
+/** The command that adds to an object's `allow`, and keeps the entries that can be read. */
 export function allowCommand(resource: 'pvc' | 'sts', object: Meta, permit: string): string {
-  const permits = [object.annotations[KEYS.allow] ?? [], permit].flat().join(',');
+  const present = object.annotations[KEYS.allow] ?? '';
+  const kept = commaList(present.length > LONGEST.list ? '' : present)
+    .filter((entry) => parseAllow(entry).ok)
+    .map((entry) => entry.replace(/\s/g, ''));
+  const permits = [...new Set([...kept, permit])].join(',');
+  if (permits.length > LONGEST_PASTED_LIST) {
+    return `${kubectl(object.namespace, 'edit', resource, object.name)} # add ${permit} to ${KEYS.allow}`;
+  }
   const annotation = `${KEYS.allow}=${permits}`;
   return kubectl(object.namespace, 'annotate', '--overwrite', resource, object.name, annotation);
 }

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { LONGEST } from '../limits.ts';
 import { plain } from '../text.ts';
 import { isoTime, SECOND_MS } from '../time.ts';
 import { KINDS, type Kind, type RawObject } from './kinds.ts';
-import { metaSchema, timestamp, type Meta } from './meta.ts';
+import { metaSchema, textUpTo, timestamp, type Meta } from './meta.ts';
 
 export interface ClusterEvent {
   reason: string;
@@ -16,8 +17,8 @@ export interface ClusterEvent {
 export const eventSchema = z
   .object({
     metadata: metaSchema,
-    reason: z.string().default(''),
-    message: z.string().default(''),
+    reason: textUpTo(LONGEST.name).default(''),
+    message: textUpTo(LONGEST.message).default(''),
     lastTimestamp: timestamp,
     eventTime: timestamp,
     series: z.object({ lastObservedTime: timestamp }).nullish(),
@@ -50,7 +51,7 @@ export function eventAbout(kind: Kind, object: Meta, content: EventContent): Raw
   return {
     apiVersion: 'v1',
     kind: 'Event',
-    metadata: { namespace, name: `${name.slice(0, 200).replace(/[.-]+$/, '')}.${id}` },
+    metadata: { namespace, name: `${name.slice(0, 200).replace(/(?<![.-])[.-]+$/, '')}.${id}` },
     involvedObject: { apiVersion: KINDS[kind].apiVersion, kind, namespace, name, uid },
     source: { component },
     reportingComponent: component,

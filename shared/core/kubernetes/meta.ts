@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { LONGEST } from '../limits.ts';
 import { parseWith } from '../parsed.ts';
 import { parseQuantity } from '../quantity.ts';
+import { clipped } from '../text.ts';
 import { rawObjectSchema, type RawObject } from './kinds.ts';
 
 export type StringMap = Readonly<Record<string, string>>;
@@ -47,6 +49,11 @@ export const quantity = z.union([z.string(), z.number()]).transform((value, cont
   return bytes ?? z.NEVER;
 });
 
+/** For a field whose length the API server does not limit. */
+export function textUpTo(maxLength: number): z.ZodType<string> {
+  return z.string().overwrite((text) => clipped(text, maxLength));
+}
+
 export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   return z
     .array(item)
@@ -58,7 +65,7 @@ export const conditionsSchema = listOf(
   z.object({
     type: z.string(),
     status: z.string(),
-    message: z.string().default(''),
+    message: textUpTo(LONGEST.message).default(''),
     lastTransitionTime: timestamp,
   }),
 ).transform((conditions) => conditions.filter(({ status }) => status === 'True'));
@@ -78,8 +85,8 @@ export const metaSchema = z
     ownerReferences: listOf(
       z.object({
         apiVersion: z.string(),
-        kind: z.string(),
-        name: z.string(),
+        kind: textUpTo(LONGEST.name),
+        name: textUpTo(LONGEST.name),
         uid: z.string(),
         controller: z.boolean().optional(),
       }),

@@ -17,7 +17,7 @@ export interface Member extends Membership {
 }
 
 export function couldBeMember(claimName: string): boolean {
-  return /.-.+-\d+$/.test(claimName);
+  return /^.[^-]*-.+-\d+$/.test(claimName);
 }
 
 /**
@@ -25,20 +25,22 @@ export function couldBeMember(claimName: string): boolean {
  * `data` of `db-main` and template `data-db` of `main` both make `data-db-main-0`.
  */
 export function membershipOf(claim: Claim, sets: readonly StatefulSet[]): Membership | undefined {
-  const named = sets.flatMap((set) =>
-    set.templates.flatMap((template) => {
-      const ordinal = ordinalAfter(`${template.name}-${set.name}`, claim.name);
-      return ordinal === undefined ? [] : [{ set, template, ordinal }];
-    }),
-  );
+  const prefix = claim.name.slice(0, claim.name.lastIndexOf('-'));
+  const ordinal = ordinalAfter(prefix, claim.name);
+  if (ordinal === undefined) return undefined;
+  const named = [...new Set(sets)].flatMap((set) => {
+    if (!prefix.endsWith(`-${set.name}`)) return [];
+    const templateName = prefix.slice(0, -set.name.length - 1);
+    return set.templates
+      .filter(({ name }) => name === templateName)
+      .map((template) => ({ set, template, ordinal }));
+  });
   const labelled = named.filter(({ set }) =>
     Object.entries(set.selectorLabels).every(([key, value]) => claim.labels[key] === value),
   );
   // A claim made by hand or restored has no labels, yet the replica of that number mounts it.
   const candidates =
-    labelled.length === 1
-      ? labelled
-      : named.filter(({ set, ordinal }) => runsOrdinal(set, ordinal));
+    labelled.length === 1 ? labelled : named.filter(({ set }) => runsOrdinal(set, ordinal));
   return candidates.length === 1 ? candidates[0] : undefined;
 }
 

@@ -1,6 +1,7 @@
-import { commaList, KEYS, parseAllow } from '../annotations.ts';
+import { commaList, KEYS, nameAndValue, parseAllow } from '../annotations.ts';
 import type { ClaimTemplate, StatefulSet } from '../kubernetes/statefulset.ts';
-import { all, fail, ok, type Parsed } from '../parsed.ts';
+import { LONGEST } from '../limits.ts';
+import { all, fail, ok, tooLong, type Parsed } from '../parsed.ts';
 import { readEach, type AnnotationProblem, type Source } from '../policy.ts';
 import { parseSize } from '../quantity.ts';
 import { digest, quote, spokenList } from '../text.ts';
@@ -92,6 +93,7 @@ export function parseSetSizes(
   text: string,
   templates: readonly ClaimTemplate[],
 ): Parsed<Map<string, bigint>> {
+  if (text.length > LONGEST.list) return tooLong(text, LONGEST.list);
   const [first, ...others] = templates;
   if (first === undefined) return fail('the set has no volumeClaimTemplates');
   if (!text.includes('=')) {
@@ -105,8 +107,9 @@ export function parseSetSizes(
 
   const pairs = all(
     commaList(text).map((pair): Parsed<[string, bigint]> => {
-      const [, name, value = ''] = /^(.+?)\s*=(.*)$/s.exec(pair) ?? [];
-      if (name === undefined) return fail(`${quote(pair)} is not like ${first.name}=200Gi`);
+      const [name, value] = nameAndValue(pair);
+      if (name === '' || value === undefined)
+        return fail(`${quote(pair)} is not like ${first.name}=200Gi`);
       const size = parseSize(value);
       return size.ok ? ok([name, size.value]) : size;
     }),
@@ -118,13 +121,14 @@ function perTemplate<T>(
   pairs: readonly [string, T][],
   templates: readonly ClaimTemplate[],
 ): Parsed<Map<string, T>> {
-  const known = templates.map(({ name }) => name);
+  const known = new Set(templates.map(({ name }) => name));
   const named = pairs.map(([name]) => name);
-  const unknown = named.find((name) => !known.includes(name));
+  const unknown = named.find((name) => !known.has(name));
   if (unknown !== undefined) {
-    return fail(`the set has no template ${quote(unknown)}, only ${spokenList(known)}`);
+    return fail(`the set has no template ${quote(unknown)}, only ${spokenList([...known])}`);
   }
-  const doubled = named.find((name, index) => named.indexOf(name) !== index);
+  const lastIndex = new Map(named.map((name, index) => [name, index]));
+  const doubled = named.find((name, index) => lastIndex.get(name) !== index);
   return doubled === undefined ? ok(new Map(pairs)) : fail(`${quote(doubled)} is named twice`);
 }
 

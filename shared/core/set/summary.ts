@@ -3,12 +3,17 @@ import { isOutstanding, presentBytes, wasApplied } from '../claim/intent.ts';
 import { mostUrgentFirst, type Finding } from '../findings/finding.ts';
 import * as say from '../findings/set.ts';
 import { isExpanding } from '../kubernetes/claim.ts';
+import { LONGEST } from '../limits.ts';
 import { isReason } from '../reasons.ts';
 import { statusOf } from '../status.ts';
+import { plain } from '../text.ts';
 import { parseTime } from '../time.ts';
 import { lacking } from './claim-metadata.ts';
 import type { Member } from './membership.ts';
 import { requestOf } from './request.ts';
+
+// The set's timeline keeps 40 messages, in one table item with the saved manifest.
+const LONGEST_COPIED_MESSAGE = 1000;
 
 function askedSize({ set, template }: Member): bigint {
   return requestOf(set).templates.get(template.name)?.sizeBytes ?? 0n;
@@ -58,5 +63,11 @@ function findingOf({ claim }: Member): Finding {
   const status = statusOf(claim);
   if (!status || status.state === 'done' || !isReason(status.reason)) return say.notLookedAtYet();
   const { reason, message, nextStep, nextAttemptAt = '' } = status;
-  return { reason, message, nextStep, nextAttemptAtMs: parseTime(nextAttemptAt) };
+  // Anyone who may edit the PVC can write these, and they go into the set's status and record.
+  return {
+    reason,
+    message: plain(message, LONGEST_COPIED_MESSAGE),
+    nextStep: nextStep && plain(nextStep, LONGEST.statusNextStep),
+    nextAttemptAtMs: parseTime(nextAttemptAt),
+  };
 }
