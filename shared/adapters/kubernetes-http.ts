@@ -1,11 +1,11 @@
 import http from 'node:http';
 import https from 'node:https';
-import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { urlToHttpOptions } from 'node:url';
-import { gunzipSync } from 'node:zlib';
+import { createGunzip } from 'node:zlib';
 import { errorText } from '../core/text.ts';
 import { SECOND_MS } from '../core/time.ts';
+import { BodyTooLarge, readBody } from './bounded-body.ts';
 
 const ATTEMPTS = 3;
 const FIRST_PAUSE_MS = 100;
@@ -24,6 +24,8 @@ export interface ApiRequest {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   path: string;
   body?: object;
+  /** Counted after decompression. A larger reply throws `BodyTooLarge`. */
+  largestReplyBytes?: number;
 }
 
 export interface Reply {
@@ -73,7 +75,7 @@ async function sendOnce(connection: Connection, request: ApiRequest): Promise<Re
   const signal = AbortSignal.timeout(timeoutMs);
   const outgoing = (server.protocol === 'http:' ? http : https).request({
     ...urlToHttpOptions(server),
-    path: server.pathname.replace(/\/+$/, '') + request.path,
+    path: server.pathname.replace(/(?<!\/)\/+$/, '') + request.path,
     method: request.method,
     ...{ agent, auth, headers, signal },
   });
@@ -91,17 +93,19 @@ async function sendOnce(connection: Connection, request: ApiRequest): Promise<Re
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       outgoing.on('response', resolve).on('error', reject).end(body);
     });
-    const bytes = await buffer(response);
+    const bytes = await readBody(response, request.largestReplyBytes);
+    const isZipped = response.headers['content-encoding'] === 'gzip';
+    const content = isZipped
+      ? await readBody(createGunzip().end(bytes), request.largestReplyBytes)
+      : bytes;
     const retryAfter = response.headers['retry-after'] ?? '';
     return {
       status: response.statusCode ?? 0,
-      text: (response.headers['content-encoding'] === 'gzip'
-        ? gunzipSync(bytes)
-        : bytes
-      ).toString(),
+      text: content.toString(),
       retryAfterMs: /^\d+$/.test(retryAfter) ? Number(retryAfter) * SECOND_MS : undefined,
     };
   } catch (error) {
+    if (error instanceof BodyTooLarge) throw error;
     // Where a name has several addresses, Node reports each failure under one with no words.
     const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
     const why = signal.aborted ? `no answer in ${timeoutMs / SECOND_MS} s` : errorText(cause);

@@ -1,14 +1,18 @@
 import { Agent } from 'node:https';
 import { z } from 'zod';
 import { KINDS, rawObjectSchema, type Kind, type ObjectRef } from '../core/kubernetes/kinds.ts';
+import { LONGEST } from '../core/limits.ts';
 import { parseJsonWith } from '../core/parsed.ts';
-import { plain, quote } from '../core/text.ts';
+import { clipped, plain, quote } from '../core/text.ts';
 import { ClusterRefusal, type Cluster, type ListOptions, type Page } from '../ports.ts';
+import { BodyTooLarge, MIB } from './bounded-body.ts';
 import { readKubeconfig, type Context, type KubeconfigSource } from './kubernetes-config.ts';
 import { exchange, isRateLimit } from './kubernetes-http.ts';
 import type { ApiRequest, Connection, Reply } from './kubernetes-http.ts';
 
-const PAGE_SIZE = '500';
+// 500 objects with large annotations would not fit in a function's memory, so we then ask for fewer.
+const PAGE_SIZES = ['500', '100', '10'];
+const LARGEST_PAGE_BYTES = 32 * MIB;
 
 export interface HttpCluster extends Cluster {
   /** Any GET, such as one through the service proxy. The answer is JSON if it parses, else text. */
@@ -53,12 +57,18 @@ function clusterOver(connection: Connection): HttpCluster {
 
   async function list(kind: Kind, options: ListOptions = {}): Promise<Page> {
     const { namespace, labelSelector, fieldSelector, from } = options;
-    const page = (token: string | undefined): Promise<Reply> => {
-      const search = query({ limit: PAGE_SIZE, labelSelector, fieldSelector, continue: token });
-      return exchange(connection, {
-        method: 'GET',
-        path: collectionPath(kind, namespace) + search,
-      });
+    const page = async (token: string | undefined, sizes = PAGE_SIZES): Promise<Reply> => {
+      const [limit, ...smaller] = sizes;
+      const search = query({ limit, labelSelector, fieldSelector, continue: token });
+      const path = collectionPath(kind, namespace) + search;
+      // The smallest page gets all the room there is, since a server may ignore `limit`.
+      const largestReplyBytes = smaller.length > 0 ? LARGEST_PAGE_BYTES : undefined;
+      try {
+        return await exchange(connection, { method: 'GET', path, largestReplyBytes });
+      } catch (error) {
+        if (error instanceof BodyTooLarge && smaller.length > 0) return page(token, smaller);
+        throw error;
+      }
     };
     let reply = await page(from);
     const freshToken = reply.status === 410 ? statusOf(reply)?.metadata?.continue : undefined;
@@ -124,7 +134,7 @@ function objectPath({ kind, namespace, name }: ObjectRef, subresource?: string):
 
 /** Encoding is not enough: the server decodes a slash, and an empty name means every object. */
 function segment(name: string): string {
-  if (/^\.{0,2}$|[/%]|\p{Cs}/u.test(name)) {
+  if (name.length > LONGEST.name || /^\.{0,2}$|[/%]|\p{Cs}/u.test(name)) {
     throw new ClusterRefusal(404, `nothing in Kubernetes can be named ${quote(name)}`);
   }
   return encodeURIComponent(name);
@@ -145,7 +155,7 @@ function query(parameters: Record<string, string | undefined>): string {
 function accepted(reply: Reply): string {
   const { status, text } = reply;
   if (status >= 200 && status < 300) return text;
-  const message = statusOf(reply)?.message ?? plain(text);
+  const message = clipped(statusOf(reply)?.message ?? plain(text), LONGEST.message);
   if (status === 401) {
     throw new Error(`the API server does not accept our credentials (401): ${plain(message)}`);
   }

@@ -18,7 +18,7 @@ export function parsePrometheusUrl(text: string): Parsed<URL> {
     return fail('it holds a user, a password, a query or a fragment; give only host and path');
   }
   // The AWS console shows a workspace's address with the query path on it.
-  url.pathname = url.pathname.replace(/(\/api\/v1\/query)?\/*$/, '');
+  url.pathname = url.pathname.replace(/(?<!\/)\/+$/, '').replace(/\/api\/v1\/query$/, '');
   return ok(url);
 }
 

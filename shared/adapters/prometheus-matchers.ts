@@ -1,4 +1,5 @@
-import { fail, ok, type Parsed } from '../core/parsed.ts';
+import { LONGEST } from '../core/limits.ts';
+import { fail, ok, tooLong, type Parsed } from '../core/parsed.ts';
 import { quote } from '../core/text.ts';
 
 export interface LabelMatcher {
@@ -11,8 +12,12 @@ const MATCHER = /^\s*([a-zA-Z_]\w*)\s*(=~|!~|!=|=)\s*"((?:[^"\\\p{Cc}]|\\["\\])*
 
 /** Reads `cluster="prod",job=~"kubelet|nodes"`. Empty text is no matcher. */
 export function parseLabelMatchers(text: string): Parsed<LabelMatcher[]> {
+  if (text.length > LONGEST.list) return tooLong(text, LONGEST.list);
   const matchers: LabelMatcher[] = [];
-  let rest = text.trim().replace(/^\{\s*(.*)\}$/s, '$1');
+  let rest = text
+    .trim()
+    .replace(/^\{(.*)\}$/s, '$1')
+    .trimStart();
   while (rest !== '') {
     const [whole, label, sign, escaped] = MATCHER.exec(rest) ?? [];
     const operator = (['=', '!=', '=~', '!~'] as const).find((each) => each === sign);

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { parseJsonWith } from '../core/parsed.ts';
 import { errorText, plain } from '../core/text.ts';
 import { SECOND_MS } from '../core/time.ts';
+import { readBody } from './bounded-body.ts';
 import type { PrometheusService } from './prometheus-address.ts';
 
 const QUERY_PATH = '/api/v1/query';
@@ -46,7 +47,7 @@ export function serviceProxyTransport({ service, getPath }: ByServiceProxy): Tra
 }
 
 export function urlTransport({ url, auth, timeoutMs = DEFAULT_TIMEOUT_MS }: ByUrl): Transport {
-  const path = url.pathname.replace(/\/+$/, '') + QUERY_PATH;
+  const path = url.pathname.replace(/(?<!\/)\/+$/, '') + QUERY_PATH;
   const headersFor = authorizer(auth, url, path);
   return {
     where: url.origin,
@@ -59,7 +60,7 @@ export function urlTransport({ url, auth, timeoutMs = DEFAULT_TIMEOUT_MS }: ByUr
       try {
         // A redirect would take the credentials to an address that nobody configured.
         response = await fetch(address, { headers, signal, redirect: 'manual' });
-        text = await response.text();
+        text = response.body === null ? '' : (await readBody(response.body)).toString();
       } catch (error) {
         throw new Error(
           signal.aborted ? `no answer in ${timeoutMs / SECOND_MS} s` : causeOf(error),

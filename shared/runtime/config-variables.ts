@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { parsePrometheusService, parsePrometheusUrl } from '../adapters/prometheus-address.ts';
 import { parseLabelMatchers } from '../adapters/prometheus-matchers.ts';
+import { LONGEST } from '../core/limits.ts';
 import { NOTIFICATION_FORMATS } from '../core/notification-formats.ts';
-import { all, fail, ok, type Parsed } from '../core/parsed.ts';
+import { all, fail, ok, tooLong, type Parsed } from '../core/parsed.ts';
 import { parseSize } from '../core/quantity.ts';
 import { DEFAULT_SETTINGS, EBS_LIMITS, RISKY_ACTS, type RiskyAct } from '../core/settings.ts';
 import { quote } from '../core/text.ts';
@@ -14,7 +15,7 @@ function variable<T>(parse: Parser<T>, example: string): z.ZodType<T, string> {
   return z
     .string({ error: `it is not set; set it to something like ${example}` })
     .transform((text, context) => {
-      const result = parse(text);
+      const result = text.length > LONGEST.setting ? tooLong(text, LONGEST.setting) : parse(text);
       if (result.ok) return result.value;
       context.addIssue({ code: 'custom', message: result.problem });
       return z.NEVER;

@@ -1,0 +1,58 @@
+import { createServer } from 'node:http';
+import { gzipSync } from 'node:zlib';
+import { listenOnLoopback } from '../../infra/local/child-process.ts';
+import { clusterFromKubeconfig } from '../../shared/adapters/kubernetes.ts';
+import { urlTransport } from '../../shared/adapters/prometheus-transport.ts';
+
+const MIB = 2 ** 20;
+// A gzip stream may have many members, which keeps a large reply cheap to make.
+const spaces = (mib) => Buffer.concat(Array(mib).fill(gzipSync(' '.repeat(MIB))));
+const zipped = (body) => gzipSync(JSON.stringify(body));
+let server, url, cluster, answer, requests;
+
+beforeEach(async () => {
+  requests = [];
+  server = createServer((request, response) => {
+    requests.push(request.url);
+    const [status, body] = answer(request.url);
+    response.writeHead(status, { 'Content-Encoding': 'gzip' }).end(body);
+  });
+  url = `http://127.0.0.1:${await listenOnLoopback(server)}`;
+  const text = JSON.stringify({
+    clusters: [{ name: 'a', cluster: { server: url } }],
+    users: [{ name: 'a', user: { token: 'test' } }],
+    contexts: [{ name: 'a', context: { cluster: 'a', user: 'a' } }],
+    'current-context': 'a',
+  });
+  cluster = clusterFromKubeconfig({ text, env: {}, timeoutMs: 50_000 });
+});
+afterEach(() => {
+  server.closeAllConnections();
+  server.close();
+});
+
+test('a page that is too large is asked for again with fewer objects', async () => {
+  answer = (path) => [200, path.includes('limit=500') ? spaces(33) : zipped({ items: [{}] })];
+  expect(await cluster.list('Pod', { from: 'here' })).toEqual({ items: [{}] });
+  expect(requests).toEqual([500, 100].map((n) => `/api/v1/pods?limit=${n}&continue=here`));
+});
+
+test("Prometheus's answer is read no further than the limit, by either route", async () => {
+  answer = () => [200, spaces(129)];
+  const direct = urlTransport({ url: new URL(url), timeoutMs: 50_000 });
+  await expect(direct.ask('up')).rejects.toThrow('the answer is over 128 MiB');
+  await expect(cluster.getPath('/proxy')).rejects.toThrow('the answer is over 128 MiB');
+});
+
+test('a long refusal keeps its start and its end', async () => {
+  const message = `spec.volumeClaimTemplates: ${'x'.repeat(MIB)}: field is immutable`;
+  answer = () => [422, zipped({ message })];
+  await expect(cluster.patch({ kind: 'StatefulSet', name: 'db' }, {})).rejects.toThrow(
+    /^spec.volumeClaimTemplates: x{1,4096} \.\.\. x{1,4096}: field is immutable$/,
+  );
+});
+
+test('a name longer than any object can have is not asked for', async () => {
+  expect(await cluster.get({ kind: 'StorageClass', name: 'x'.repeat(254) })).toBeUndefined();
+  expect(requests).toEqual([]);
+});
