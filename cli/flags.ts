@@ -64,7 +64,7 @@ function problemWith(
   if (flag.type === 'boolean') return value === undefined ? undefined : 'takes no value';
   // An unset shell variable must not fall back to some other namespace or cluster.
   if (value === undefined || value === '') return 'needs a value';
-  if (/^-./.test(value)) return `needs a value, and ${quote(value)} cannot be one`;
+  if (/^-./s.test(value)) return `needs a value, and ${quote(value)} cannot be one`;
   return isRepeated && flag.multiple !== true ? 'is given twice' : undefined;
 }
 

@@ -1,4 +1,4 @@
-import { plain } from '../shared/core/text.ts';
+import { clipped, plain } from '../shared/core/text.ts';
 
 const WIDEST_COLUMNS = 100;
 const LONGEST_TEXT = 4000;
@@ -9,7 +9,7 @@ export type Tint = keyof typeof TINTS;
 export type Cell = string | { text: string; tint: Tint };
 
 // A command is for pasting, so it gets a line of its own and is never folded.
-const COMMAND = /(?<=: |\band )((?:kubectl|headroom|aws) .*?)(?:\. (?=[A-Z])|$)/;
+const COMMAND = /(?<=: |\band )((?:kubectl|headroom|aws) .{0,4000}?)(?:\. (?=[A-Z])|$)/;
 
 /** Everything that is shown passes through `plain` here, so text from the cluster stays text. */
 export class Terminal {
@@ -82,7 +82,7 @@ export class Terminal {
     const leadText = typeof lead === 'string' ? lead : lead.text;
     // A pipe gets whole lines, for grep.
     const columns = stream.isTTY ? Math.min(stream.columns || 80, WIDEST_COLUMNS) : Infinity;
-    const lines = folded(plain(text, LONGEST_TEXT), columns - leadText.length);
+    const lines = folded(clipped(plain(text, Infinity), LONGEST_TEXT), columns - leadText.length);
     const body = lines.join(`\n${' '.repeat(leadText.length)}`);
     stream.write(`${this.tinted(stream, lead, leadText)}${body}\n`);
   }

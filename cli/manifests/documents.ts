@@ -1,16 +1,15 @@
-import { isNode, parseDocument, type Document } from 'yaml';
+import { isNode, type Document } from 'yaml';
 import { z } from 'zod';
 import { parseJsonWith } from '../../shared/core/parsed.ts';
 import { errorText } from '../../shared/core/text.ts';
 import { Refused } from '../exit.ts';
+import { parseBoundedYaml } from './bounded-yaml.ts';
 import type { Input } from './input.ts';
 
 // Far more than a chart uses, and far less than a runaway expands to.
 const MOST_ALIASES = 10_000;
 // YAML parses at about a megabyte a second, so a larger input is read only where it has storage.
 const CHECKED_WHOLE_UP_TO = 1_000_000;
-// The YAML parser needs a hundred times a document's size in memory.
-const LONGEST_YAML_DOCUMENT = 10_000_000;
 const NAMES_STORAGE = /StatefulSet|PersistentVolumeClaim/i;
 
 export type Path = readonly PropertyKey[];
@@ -28,7 +27,10 @@ export function documentsIn({ name, text }: Input): Parcel[] {
     const firstLine = line;
     line += linesIn(part);
     const placeOf = (offset = 0): string => `${name}:${firstLine + linesIn(part.slice(0, offset))}`;
-    const locate = (path: Path): string => placeOf(offsetOf(yamlDocument(part), path));
+    const locate = (path: Path): string => {
+      const yaml = parseBoundedYaml(part);
+      return placeOf('document' in yaml ? offsetOf(yaml.document, path) : 0);
+    };
     if (text.length > CHECKED_WHOLE_UP_TO && !NAMES_STORAGE.test(part))
       return { value: [], locate };
     const json = parseJsonWith(z.unknown(), part);
@@ -43,20 +45,10 @@ function partsOf(text: string): string[] {
   return text.replace(/^%(YAML|TAG) .*/gm, '').split(/^(?=---(?:\s|$))/m);
 }
 
-/** A key that is given twice counts with its last value, as it does for kubectl and Helm. */
-function yamlDocument(text: string): Document {
-  const options = { merge: true, uniqueKeys: false, prettyErrors: false };
-  return parseDocument(text.length > LONGEST_YAML_DOCUMENT ? '' : text, {
-    ...options,
-    logLevel: 'error',
-  });
-}
-
 function yamlValue(text: string, placeOf: (offset?: number) => string): unknown {
-  if (text.length > LONGEST_YAML_DOCUMENT) {
-    throw new Refused(`${placeOf()}: one YAML document is over 10 MB; split it, or pass JSON`);
-  }
-  const document = yamlDocument(text);
+  const yaml = parseBoundedYaml(text);
+  if ('problem' in yaml) throw new Refused(`${placeOf(yaml.offset)}: ${yaml.problem}`);
+  const { document } = yaml;
   const [error] = document.errors;
   if (error) {
     const fix = text.includes('{{') ? ['If this is a chart, pipe in "helm template".'] : [];

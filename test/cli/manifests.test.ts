@@ -101,6 +101,9 @@ test.each([
   [['- &a0 []', ...hollowLaughs].join('\n'), 'the lists have over 200000 items'],
   ['&a\nkind: List\nitems: [*a, *a]\n', 'its lists have no end'],
   [`${SET}#${'x'.repeat(10_000_000)}`, 'one YAML document is over 10 MB'],
+  [`a:\n  ${'['.repeat(80_000)}`, ':2: it is nested over 200 levels deep'],
+  [`- &a { b: 1 }\n${'- <<: *a\n'.repeat(5000)}`, 'too many aliases for its size'],
+  [`${SERVICE}...\n${SET}`, ':6: not valid YAML or JSON: start each document with ---'],
 ])('mistake %# is refused with its place and its cause', async (content, message) => {
   await expect(read(content)).rejects.toThrow(message);
 });
