@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import regexp from 'eslint-plugin-regexp';
 import tseslint from 'typescript-eslint';
 
 const sdks = {
@@ -17,6 +18,14 @@ export default defineConfig(
   { ignores: ['dist', '.serverless', '.build', 'coverage'] },
   js.configs.recommended,
   {
+    // One thread serves the whole cluster, so one slow match on one value stalls every PVC.
+    plugins: { regexp },
+    rules: {
+      'regexp/no-super-linear-backtracking': ['error', { report: 'potential' }],
+      'regexp/no-super-linear-move': ['error', { report: 'potential' }],
+    },
+  },
+  {
     files: ['**/*.ts'],
     ignores: ['test/**'],
     extends: [tseslint.configs.strictTypeChecked],
@@ -30,6 +39,19 @@ export default defineConfig(
         { considerDefaultExhaustiveForUnions: true },
       ],
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+    },
+  },
+  {
+    // Those two rules miss /word.*word/, which scans the rest of the text again from each `word`.
+    ignores: ['test/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: String.raw`Literal[regex.pattern=/^(?!\^).*[^\\]\.[*+]\??[^)?]/]`,
+          message: 'An unanchored .* or .+ takes quadratic time. Start with ^, or write .{0,200}.',
+        },
+      ],
     },
   },
   { files: ['test/**/*.ts'], extends: [tseslint.configs.recommended] },

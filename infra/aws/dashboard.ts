@@ -66,7 +66,7 @@ function graph(title: string, metrics: unknown[]): object {
 
 /** JSON text, in which CloudFormation fills in each intrinsic function. */
 function jsonText(body: object): Value {
-  const intrinsic = /(\{"(?:Ref|Fn::\w+)":(?:"[^"]*"|\[[^\]]*\])\})/;
+  const intrinsic = /(\{"(?:Ref|Fn::\w+)":(?:"[^"]*"|\[[^\]]{0,1000}\])\})/;
   const parts = JSON.stringify(body)
     .split(intrinsic)
     .flatMap((part, index): unknown[] => (index % 2 === 0 ? [part] : ['"', JSON.parse(part), '"']));
