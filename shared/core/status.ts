@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { KEYS } from './annotations.ts';
 import type { Finding } from './findings/finding.ts';
 import type { Meta } from './kubernetes/meta.ts';
+import { LONGEST } from './limits.ts';
 import { parseJsonWith } from './parsed.ts';
 import { STATE_OF_REASON, STATES } from './reasons.ts';
+import { clipped } from './text.ts';
 import { isoTime } from './time.ts';
 
 export const statusSchema = z.object({
@@ -20,8 +22,10 @@ export type Status = z.infer<typeof statusSchema>;
 
 export function statusOf(object: Meta): Status | undefined {
   const text = object.annotations[KEYS.status];
-  const parsed = text === undefined ? undefined : parseJsonWith(statusSchema, text);
-  return parsed?.ok === true ? parsed.value : undefined;
+  if (text === undefined || text.length > LONGEST.status) return undefined;
+  const parsed = parseJsonWith(statusSchema, text);
+  // `since` is copied into the record's timeline.
+  return parsed.ok && parsed.value.since.length <= LONGEST.value ? parsed.value : undefined;
 }
 
 /** `since` carries over from an earlier status with the same reason. */
@@ -35,8 +39,8 @@ export function statusFrom(
   return {
     state: STATE_OF_REASON[reason],
     reason,
-    message,
-    nextStep,
+    message: clipped(message, LONGEST.statusMessage),
+    nextStep: nextStep && clipped(nextStep, LONGEST.statusNextStep),
     since: earlier.find((status) => status?.reason === reason)?.since ?? isoTime(nowMs),
     nextAttemptAt: nextAttemptAtMs === undefined ? undefined : isoTime(nextAttemptAtMs),
     answers,

@@ -30,7 +30,7 @@ describe('with no cluster', () => {
     const { code, stdout, stderr } = await launch(program.command, line).ended;
     expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
     expect(stderr.split('\n')[0]).toContain(cause);
-    expect(stderr).not.toMatch(/^\s+at /m);
+    expect(stderr).not.toMatch(/^ +at /m);
   });
 
   test('every command has help with an example, within 80 columns', async () => {

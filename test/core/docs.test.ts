@@ -18,8 +18,8 @@ test.each(pages.filter((page) => page.endsWith('.md')))(
   'every link in %s leads somewhere',
   (page) => {
     const from = new URL(page, root);
-    const broken = [...read(from).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].filter(
-      ([, path, anchor]) => {
+    const broken = [...read(from).matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)].filter(
+      ([, path, anchor = '']) => {
         const target = new URL(path, from);
         if (!existsSync(target)) return true;
         const headings = anchor ? [...read(target).matchAll(/^#+ (.*)$/gm)] : [];

@@ -41,5 +41,5 @@ export function hasLabels(labels: Record<string, string>, wanted: Record<string,
 }
 
 function termsOf(selector: string): string[] {
-  return selector === '' ? [] : selector.split(/,(?![^(]*\))/).map((term) => term.trim());
+  return selector === '' ? [] : selector.split(/,(?![^(]{0,1000}\))/).map((term) => term.trim());
 }

@@ -3,7 +3,7 @@ import { newestFirst, type ClusterEvent } from '../kubernetes/event.ts';
 import { parseFailure, type Failure } from './driver-error.ts';
 
 // The resizer lost a write to the API server. That says nothing of the storage.
-const BOOKKEEPING = /mark PVC .* failed|error updating pv |but failed to update PVC/;
+const BOOKKEEPING = /mark PVC .{0,1000} failed|error updating pv |but failed to update PVC/;
 const SUCCESSES = /^(FileSystemResizeRequired|FileSystemResizeSuccessful|VolumeResizeSuccessful)$/;
 
 export interface SeenFailure extends Failure {

@@ -26,9 +26,10 @@ export function classifyRefusal(status: number, words: string): Refusal {
 function kindOf(status: number, words: string): Refusal['kind'] {
   if (status === 404 || status === 409) return 'outdated';
   if (/metadata\.uid: Invalid value/.test(words)) return 'outdated';
-  if (status === 403 && /User ".*" cannot \w+ resource/.test(words)) return 'missingRight';
+  if (status === 403 && /" cannot \w+ resource/.test(words)) return 'missingRight';
   if (/only dynamically provisioned pvc can be resized/.test(words)) return 'notExpandable';
   if (/exceeded quota|maximum storage usage per/.test(words)) return 'quota';
-  const immutable = /updates to statefulset spec for|volumeClaimTemplates.*is immutable/s;
-  return immutable.test(words) ? 'immutable' : 'other';
+  if (words.includes('updates to statefulset spec for')) return 'immutable';
+  const isAboutTemplates = words.includes('volumeClaimTemplates');
+  return isAboutTemplates && words.includes('is immutable') ? 'immutable' : 'other';
 }
