@@ -4,7 +4,7 @@ import { parseFailure, type Failure } from './driver-error.ts';
 
 // The resizer lost a write to the API server. That says nothing of the storage.
 const BOOKKEEPING =
-  /^(\(combined from similar events\): )?([Mm]ark PVC |error updating pv |updating capacity of PV |resizing failed in controller )/;
+  /[Mm]ark PVC .{0,1000} failed|error updating pv |updating capacity of PV |but failed to update PVC/;
 const SUCCESSES = /^(FileSystemResizeRequired|FileSystemResizeSuccessful|VolumeResizeSuccessful)$/;
 
 export interface SeenFailure extends Failure {
