@@ -12,6 +12,8 @@ export interface Decision<Action, Memory> {
   lookAgainAtMs?: number | undefined;
   /** The object must not be written now, not even its status. This is when to check again. */
   writesHeldUntilMs?: number | undefined;
+  /** An action had to wait, so whether it is still refused is not known. No incident ends. */
+  isPartial?: boolean;
   /** The memory holds something to come back to, even if the status is `done`. */
   isUnfinished?: boolean;
   /** Too little is known for the moment, and the last report stands. */

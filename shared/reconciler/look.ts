@@ -166,6 +166,7 @@ class Look<Action extends { kind: string }, Memory> {
 
     const isPartial =
       blip !== undefined ||
+      decision.isPartial === true ||
       (!this.isAnyUndone && isUnconfirmed(stored.value?.recentWrites ?? [], moment));
     const timer = { timers: ports.timers, hint };
     const what = { ...sight, stored, decision, mayWrite, timer, failingSinceMs, isPartial };

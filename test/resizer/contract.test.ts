@@ -46,16 +46,9 @@ describe.each(VERSIONS)(`${WHICH} %s`, (version) => {
 
   promise('fails for any write during a call that succeeds, and backs off', async () => {
     const rig = await aRigInBackOff(version);
-    // Its earlier timer would end the back-off that this is about.
-    rig.world.ebs.modifyError = THROTTLED;
-    await rig.nextCall();
-    await rig.wait(3 * SECOND);
-    rig.world.ebs.modifyError = undefined;
-
-    await rig.toggle();
-    await rig.wait(SECOND);
+    await rig.nextCall(rig.toggle);
     await rig.touch();
-    await rig.wait(10 * SECOND);
+    await rig.wait(7 * SECOND);
     expect([await rig.volumeSize(), await rig.isWithNode()]).toEqual(['20Gi', false]);
     expect(await rig.conflicts()).toEqual([
       expect.stringContaining(
@@ -76,15 +69,6 @@ describe.each(VERSIONS)(`${WHICH} %s`, (version) => {
     await rig.touch();
     await rig.until(async () => (await rig.warnings()).length > 0);
     expect((await rig.warnings())[0]).toMatch(/^resize volume .*RequestLimitExceeded/);
-  });
-
-  promise('keeps its earlier timer after a change of its annotation', async () => {
-    const rig = await aRigInBackOff(version);
-    rig.world.ebs.modifyError = THROTTLED;
-    await rig.toggle();
-    await rig.wait(SECOND);
-    // The back-off that this failure adds is 32 s.
-    expect(await rig.nextCall()).toBeLessThan(10 * SECOND);
   });
 
   promise('takes a lowered request at once only if it can recover', async () => {

@@ -63,6 +63,7 @@ describe.each(VERSIONS)(`beside ${WHICH} %s`, (version) => {
       expect((await rig.claim()).metadata.annotations[RESIZER]).toBe(
         inTree ? EBS_DRIVER : undefined,
       );
+      await rig.until(() => rig.told().length > 1);
       expect(rig.told()).toEqual(['notice firing EbsOptimizing', 'notice resolved EbsOptimizing']);
     });
   }

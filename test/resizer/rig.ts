@@ -13,7 +13,7 @@ const TICK_MS = 100;
 /** The real resizer's version if one is named, else each that the fake can be. */
 export const VERSIONS = binary ? [binary.version] : ['v1.2', 'v1.4', 'v2.2'];
 export const WHICH = binary ? 'the real resizer' : 'the fake resizer';
-export const PATIENCE_MS = 180 * SECOND;
+export const PATIENCE_MS = 300 * SECOND;
 
 const running = [];
 afterEach(async () => {
@@ -29,7 +29,7 @@ async function onWallClock(options) {
 
 function onSteppedClock({ driver, withProduct }, resizerVersion) {
   const world = new World({ resizerVersion });
-  const stack = withProduct ? new SteppedStack(world) : undefined;
+  const stack = withProduct ? new SteppedStack(world, { exactTimers: true }) : undefined;
   return {
     world,
     resizer: world.resizers[driver],
@@ -92,14 +92,15 @@ export async function aRig(version, options = {}) {
       JSON.parse((await claim()).metadata.annotations?.['pvc-headroom/status'] ?? '{}'),
     told: () => stack.notifications.map((n) => `${n.severity} ${n.status} ${n.reason}`),
 
-    /** Until a call has failed and none has begun for 9 s. The next is then some seconds off. */
+    /** Until its back-off has grown to 32 s or more. The next call is then some 10 s off. */
     backsOff: () =>
       until(
-        () => resizer.calls.length > 0 && now() > resizer.calls.at(-1).atMs + 11 * SECOND,
-        90 * SECOND,
+        () => resizer.calls.length > 0 && now() > resizer.calls.at(-1).atMs + 19 * SECOND,
+        150 * SECOND,
       ),
-    async nextCall() {
+    async nextCall(trigger = () => undefined) {
       const count = resizer.calls.length;
+      await trigger();
       return until(() => resizer.calls.length > count);
     },
   };

@@ -16,7 +16,7 @@ export type ResizerVersion = 'v1.2' | 'v1.4' | 'v2.2';
 /** How far an attempt has come. */
 export type Attempt =
   | { kind: 'idle' | 'succeeded' }
-  | { kind: 'failed'; retryAfterMs?: number }
+  | { kind: 'failed'; retryAfterMs?: number; isConflict?: boolean }
   | { kind: 'calling'; untilMs: number; resume(): Promise<Attempt> };
 
 /** What one process of external-resizer does with a PVC that it takes from its queue. */
@@ -172,7 +172,8 @@ export class ResizeAttempts {
     };
     const status = isBlock ? finishedStatus(claim, bytes) : withNode;
     if ((await unlessRaced(patchClaimStatus(cluster, claim, status))) === undefined) {
-      return this.fail(claim, this.conflictMessage(claim));
+      await this.fail(claim, this.conflictMessage(claim));
+      return { kind: 'failed', isConflict: true };
     }
     await (isBlock
       ? this.reportFinished(claim)

@@ -75,6 +75,10 @@ export class Resizer implements StandIn {
     if (wasMissed) tracked.isQueued = true;
   }
 
+  isCalling(claimUid: string): boolean {
+    return this.tracked.get(claimUid)?.call !== undefined;
+  }
+
   nextDueMs(): number | undefined {
     return earliest([...this.tracked.values()].map((tracked) => this.dueMs(tracked)));
   }
@@ -122,6 +126,9 @@ export class Resizer implements StandIn {
 
   private note(tracked: Tracked, attempt: Attempt, startMs: number): void {
     const nowMs = this.around.clock.nowMs();
+    // It often takes the echo of its own write for a resync, which makes bursts of calls.
+    if (tracked.call && attempt.kind === 'failed' && tracked.failures % 2 === 1)
+      tracked.isQueued ||= !attempt.isConflict;
     tracked.call = attempt.kind === 'calling' ? attempt : undefined;
     if (attempt.kind === 'idle' || attempt.kind === 'succeeded') tracked.failures = 0;
     if (attempt.kind !== 'failed') return;

@@ -24,19 +24,25 @@ import { claimAfter, refusingPatches } from './writes.ts';
 export function decideClaim(snapshot: ClaimSnapshot): ClaimDecision {
   const { nowMs, claim } = snapshot;
   const memory = brought(snapshot);
-  const heldUntilMs = writesHeldUntilMs(snapshot, memory.expansion);
   const wanted = applyRules(snapshot, memory);
+  const isRetry = wanted.action?.kind === 'wake';
+  const heldUntilMs = writesHeldUntilMs(snapshot, memory.expansion, isRetry);
   const patched = wanted.action && claimAfter(claim, wanted.action);
 
   if (heldUntilMs !== undefined) {
     const decision = patched ? applyRules(withoutPatches(snapshot), memory) : wanted;
     const isWaiting = patched !== undefined || isAwaitingReply(nowMs, memory.expansion);
     const lookAgainAtMs = isWaiting ? heldUntilMs : decision.lookAgainAtMs;
-    return { ...decision, lookAgainAtMs, writesHeldUntilMs: heldUntilMs };
+    return {
+      ...decision,
+      lookAgainAtMs,
+      writesHeldUntilMs: heldUntilMs,
+      isPartial: patched !== undefined && !isRetry,
+    };
   }
   // A label starts no driver call, so its status can wait until the label is seen to have stayed.
   if (patched === undefined || wanted.action?.kind === 'label') return wanted;
-  const note = wanted.action?.kind === 'wake' ? noteResizerAnnotation(snapshot, memory) : undefined;
+  const note = isRetry ? noteResizerAnnotation(snapshot, memory) : undefined;
   if (note) return { ...wanted, ...note };
   return { ...wanted, statusAfter: statusAfter(snapshot, patched, wanted.memory) };
 }

@@ -5,6 +5,7 @@ import { parseFailure, type Failure } from './driver-error.ts';
 // The resizer lost a write to the API server. That says nothing of the storage.
 const BOOKKEEPING =
   /[Mm]ark PVC .{0,1000} failed|error updating pv |updating capacity of PV |but failed to update PVC/;
+const ATTEMPTS = ['Resizing', 'VolumeResizeFailed'];
 const SUCCESSES = /^(FileSystemResizeRequired|FileSystemResizeSuccessful|VolumeResizeSuccessful)$/;
 
 export interface SeenFailure extends Failure {
@@ -36,18 +37,31 @@ export function latestFailure(
   return newest && { ...parseFailure(newest.raw), ...newest };
 }
 
-/** When an attempt last ended in any failure. A conflict is a success that could not be recorded. */
+export interface FailedAttempt {
+  atMs: number;
+  raw: string;
+  /** The call succeeded, but the resizer could not record that. */
+  isConflict: boolean;
+  /** An Event shows that another call has begun since. */
+  isFollowed: boolean;
+}
+
+/** The last attempt that ended in any failure. */
 export function lastFailedAttempt(
   claim: Claim,
   events: readonly ClusterEvent[],
-): { atMs: number; raw: string; isConflict: boolean } | undefined {
-  const event = newestFirst(events).find(({ reason }) => reason === 'VolumeResizeFailed');
+): FailedAttempt | undefined {
+  const attempts = newestFirst(events).filter(({ reason }) => ATTEMPTS.includes(reason));
+  const event = attempts.find(({ reason }) => reason === 'VolumeResizeFailed');
   const condition = conditionOf(claim, 'ControllerResizeError');
   const conditionAtMs = condition?.lastTransitionTime ?? 0;
-  if (event && event.atMs >= conditionAtMs) {
-    return { atMs: event.atMs, raw: event.message, isConflict: BOOKKEEPING.test(event.message) };
-  }
-  return condition && { atMs: conditionAtMs, raw: condition.message, isConflict: false };
+  const failure =
+    event && event.atMs >= conditionAtMs
+      ? { atMs: event.atMs, raw: event.message, isConflict: BOOKKEEPING.test(event.message) }
+      : condition && { atMs: conditionAtMs, raw: condition.message, isConflict: false };
+  const [newest] = attempts;
+  const isFollowed = newest?.reason === 'Resizing' && newest.atMs >= (failure?.atMs ?? 0);
+  return failure && { ...failure, isFollowed };
 }
 
 /** What the node said when it could not grow the file system. */

@@ -1,7 +1,7 @@
 import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
 import { MINUTE_MS, SECOND_MS } from '../time.ts';
 import { parseFailure, type Failure } from './driver-error.ts';
-import { lastFailedAttempt } from './failure.ts';
+import { lastFailedAttempt, type FailedAttempt } from './failure.ts';
 import { awaitsHandOver, awaitsNode } from './hand-over.ts';
 import type { Expansion } from './memory.ts';
 import type { ClaimSnapshot } from './snapshot.ts';
@@ -10,18 +10,19 @@ import type { ClaimSnapshot } from './snapshot.ts';
 const PICK_UP_MS = 2 * SECOND_MS;
 /** The EBS chart's `--timeout`, and a margin. */
 const LONGEST_CALL_MS = 65 * SECOND_MS;
-const USUAL_CALL_MS = 6 * SECOND_MS;
+const USUAL_CALL_MS = 7 * SECOND_MS;
 /** For a step whose start and failure leave no time on the PVC. */
 const LAST_STEP_MS = 10 * SECOND_MS;
 const LARGEST_CLOCK_SKEW_MS = 2 * MINUTE_MS;
 /** The end of a call often brings no new Event, so the PVC is read again after these times. */
 const POLLS_MS = [3, 5, 7, 10, 15, 30, 45].map((seconds) => seconds * SECOND_MS);
 
-/** An attempt straight after any other error is refused too, and a write cannot hurt that. */
 const MAY_PASS_AT_ONCE: readonly Failure['kind'][] = ['throttled', 'other'];
 
 /** What the cluster shows of the resizer's work on a PVC. */
 export type Resize = Pick<ClaimSnapshot, 'nowMs' | 'claim' | 'volume' | 'events'>;
+
+type Known = Pick<Expansion, 'lastStep' | 'wakes'>;
 
 interface Span {
   fromMs: number;
@@ -32,16 +33,18 @@ interface Span {
  * The resizer and kubelet record a success under the resourceVersion from before their driver call.
  * Any write to the PVC in between makes them fail and back off. While such a call may be running,
  * this is the time at which to check again; otherwise `undefined`, and the PVC may be written.
+ * `isRetry` says that the obstacle has gone, so that a call would succeed.
  */
 export function writesHeldUntilMs(
   snapshot: ClaimSnapshot,
   expansion: Expansion | undefined,
+  isRetry: boolean,
 ): number | undefined {
   if (expansion === undefined) return undefined;
   const { nowMs } = snapshot;
   const spans = awaitsNode(snapshot)
     ? [nodeCall(expansion)]
-    : [driverCall(snapshot, expansion), pickUp(snapshot, expansion)];
+    : [driverCall(snapshot, expansion, isRetry), pickUp(snapshot, expansion)];
   const span = spans.find((each) => each && nowMs < each.fromMs + each.forMs);
   if (span === undefined) return undefined;
   const pollMs = POLLS_MS.find((afterMs) => span.fromMs + afterMs > nowMs) ?? Infinity;
@@ -51,7 +54,7 @@ export function writesHeldUntilMs(
 /** For a reader that remembers nothing, such as the command line. */
 export function mayBeInDriverCall(resize: Resize): boolean {
   const span =
-    isExpanding(resize.claim) && !awaitsNode(resize) ? driverCall(resize, {}) : undefined;
+    isExpanding(resize.claim) && !awaitsNode(resize) ? driverCall(resize, {}, true) : undefined;
   return span !== undefined && resize.nowMs < span.fromMs + span.forMs;
 }
 
@@ -87,24 +90,34 @@ function nodeCall({ lastStep }: Expansion): Span | undefined {
 }
 
 /** Each attempt rewrites the time of `Resizing`, and each failure is dated. Both are to the second. */
-function driverCall(
-  { nowMs, claim, events }: Resize,
-  { lastStep }: Pick<Expansion, 'lastStep'>,
-): Span | undefined {
-  const startMs = conditionOf(claim, 'Resizing')?.lastTransitionTime;
-  if (startMs === undefined || startMs > nowMs + LARGEST_CLOCK_SKEW_MS) return undefined;
+function driverCall(resize: Resize, known: Known, isRetry: boolean): Span | undefined {
+  const { nowMs, claim, events } = resize;
+  const fromMs = conditionOf(claim, 'Resizing')?.lastTransitionTime;
+  if (fromMs === undefined || fromMs > nowMs + LARGEST_CLOCK_SKEW_MS) return undefined;
 
-  const failed = lastFailedAttempt(claim, events);
-  const hasGrown = lastStep !== undefined;
-  const endMs = failed && (failed.isConflict || !hasGrown) ? failed.atMs : -Infinity;
-  if (failed && endMs === startMs) {
-    // Either this attempt failed at once, or it began as the one before it failed.
-    const mayPass = failed.isConflict || MAY_PASS_AT_ONCE.includes(parseFailure(failed.raw).kind);
-    return mayPass ? { fromMs: startMs, forMs: USUAL_CALL_MS } : undefined;
+  const { lastStep } = known;
+  const last = lastFailedAttempt(claim, events);
+  // Once the PV has grown, only a conflict can have ended the attempt.
+  const failed = lastStep && !last?.isConflict ? undefined : last;
+  if (failed && failed.atMs > fromMs) return undefined;
+  if (failed?.atMs === fromMs) {
+    return mayFollowFailure(failed, known, isRetry) ? { fromMs, forMs: USUAL_CALL_MS } : undefined;
   }
-  if (endMs > startMs || nowMs >= startMs + LONGEST_CALL_MS) return undefined;
-  // The resizer writes the PVC just after the PV, unless its own rate limit delays that.
-  return hasGrown
-    ? { fromMs: Math.max(startMs, lastStep.seenAtMs), forMs: LAST_STEP_MS }
-    : { fromMs: startMs, forMs: LONGEST_CALL_MS };
+  if (lastStep && nowMs < fromMs + LONGEST_CALL_MS) {
+    // The resizer writes the PVC just after the PV, unless its own rate limit delays that.
+    return { fromMs: Math.max(fromMs, lastStep.seenAtMs), forMs: LAST_STEP_MS };
+  }
+  // An old resizer reports failures only in Events, and drops most of those after the first 25.
+  const mayEndUnseen = failed !== undefined && claim.allocatedBytes === undefined;
+  return { fromMs, forMs: mayEndUnseen ? USUAL_CALL_MS : LONGEST_CALL_MS };
+}
+
+/**
+ * An attempt in the second of a failure is either that one, or the next of a burst. A write hurts
+ * only a call that succeeds, which the next will not unless the obstacle has gone.
+ */
+function mayFollowFailure(failed: FailedAttempt, { wakes }: Known, isRetry: boolean): boolean {
+  const { kind } = parseFailure(failed.raw);
+  if (failed.isConflict || MAY_PASS_AT_ONCE.includes(kind)) return true;
+  return isRetry && (failed.isFollowed || (wakes !== undefined && kind !== 'heldByResizer'));
 }
