@@ -1,21 +1,26 @@
-import { hintKey, type Hint } from '../../shared/core/hint.ts';
+import type { Hint } from '../../shared/core/hint.ts';
 import type { RawObject } from '../../shared/core/kubernetes/kinds.ts';
 import type { Notification } from '../../shared/core/notification.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../../shared/core/settings.ts';
+import { SECOND_MS } from '../../shared/core/time.ts';
 import type { Log, Measurement, Ports } from '../../shared/ports.ts';
 import { MemoryTable } from './memory/table.ts';
 import { invokerFor, type Invoker } from './stepped-invoker.ts';
 import { Disks } from './stand-ins/disks.ts';
+import { FifoQueue } from './stand-ins/fifo-queue.ts';
+import { fakeScheduler } from './stand-ins/scheduler.ts';
 import type { World } from './world.ts';
 
 const MOST_ROUNDS = 200;
-const BATCH_SIZE = 10;
+const SCHEDULER_DELAY_MS = 30 * SECOND_MS;
 
 export interface StackOptions {
   settings?: Partial<Settings>;
   /** Whether the functions can ask EC2, and Prometheus. By default EC2 alone. */
   ec2?: boolean;
   prometheus?: boolean;
+  /** Timers as under `serve`, to the millisecond. By default they are as late as deployed. */
+  exactTimers?: boolean;
   /** Stands between the functions and their ports, to watch them or to make them fail. */
   through?: (ports: Ports) => Ports;
 }
@@ -37,9 +42,7 @@ export class SteppedStack {
   readonly invoke: Invoker;
   /** Each can be switched off, to lose all that comes that way. */
   readonly routes = { webhooks: true, ebsEvents: true, timers: true, sweep: true };
-  private waiting = new Map<string, Hint>();
-  /** Failed messages, which SQS would deliver again a little later. */
-  private failed: Hint[] = [];
+  private readonly queue: FifoQueue;
 
   constructor(
     readonly world: World,
@@ -52,6 +55,10 @@ export class SteppedStack {
       (message, fields) =>
         this.logs.push({ level, message, fields });
     this.disks = new Disks(world);
+    this.queue = new FifoQueue(clock);
+    const fire = (hint: Hint): void => {
+      if (this.routes.timers) this.queue.send(hint);
+    };
     this.ports = through({
       settings: { ...DEFAULT_SETTINGS, ...options.settings },
       clock,
@@ -60,10 +67,16 @@ export class SteppedStack {
       cluster: world.cluster,
       table: this.table,
       queue: { send: (hints) => this.enqueue(hints) },
-      timers: {
-        lookAgainAt: (hint, atMs) =>
-          settled(() => clock.at(atMs, () => this.enqueue(this.routes.timers ? [hint] : []))),
-      },
+      timers: options.exactTimers
+        ? {
+            lookAgainAt: (hint, atMs) =>
+              settled(() =>
+                clock.at(atMs, () => {
+                  fire(hint);
+                }),
+              ),
+          }
+        : fakeScheduler(clock, () => SCHEDULER_DELAY_MS, fire),
       notifier: { publish: (notification) => settled(() => this.notifications.push(notification)) },
       ebs: options.ec2 === false ? undefined : world.ebs,
       usage: options.prometheus === true ? this.disks : undefined,
@@ -85,11 +98,13 @@ export class SteppedStack {
   async settle(): Promise<void> {
     for (let round = 0; round < MOST_ROUNDS; round++) {
       await this.world.step();
-      if (this.waiting.size === 0) return;
-      const hints = [...this.waiting.values()];
-      this.waiting = new Map();
-      while (hints.length > 0) {
-        this.failed.push(...(await this.invoke.reconcile(hints.splice(0, BATCH_SIZE))));
+      const batches: Hint[][] = [];
+      for (let batch = this.queue.receive(); batch.length > 0; batch = this.queue.receive()) {
+        batches.push(batch);
+      }
+      if (batches.length === 0) return;
+      for (const batch of batches) {
+        this.queue.finish(batch, await this.invoke.reconcile(batch).catch(() => undefined));
       }
     }
     throw new Error('the functions never come to rest');
@@ -120,14 +135,13 @@ export class SteppedStack {
   }
 
   private enqueue(hints: readonly Hint[]): Promise<void> {
-    for (const hint of hints) this.waiting.set(hintKey(hint), hint);
+    for (const hint of hints) this.queue.send(hint);
     return Promise.resolve();
   }
 
   private sweepAt(atMs: number): void {
     this.world.clock.at(atMs, async () => {
       this.sweepAt(atMs + this.ports.settings.sweepEveryMs);
-      await this.enqueue(this.failed.splice(0));
       // A sweep that fails is logged, and the next one comes all the same.
       if (this.routes.sweep) await this.invoke.sweep().catch(() => undefined);
     });

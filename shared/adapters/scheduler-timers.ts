@@ -1,6 +1,6 @@
 import { CreateScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
 import { encodeHint, hintGroup } from '../core/hint.ts';
-import { MINUTE_MS, SECOND_MS } from '../core/time.ts';
+import { scheduleTimeMs } from '../core/schedule.ts';
 import type { Clock, Timers } from '../ports.ts';
 import { clientConfig, isAwsError, type AwsConnection } from './aws-client.ts';
 
@@ -11,9 +11,6 @@ export interface ScheduleTarget {
   deadLetterQueueArn: string;
 }
 
-// Longer than the call can take with its retries: a time in the past may be refused.
-const SHORTEST_WAIT_MS = 15 * SECOND_MS;
-
 export function schedulerTimers(
   target: ScheduleTarget,
   clock: Clock,
@@ -23,9 +20,7 @@ export function schedulerTimers(
 
   return {
     async lookAgainAt(hint, atMs) {
-      // Scheduler's precision is a minute; only rounding up keeps "never before".
-      const earliestMs = Math.max(atMs, clock.nowMs() + SHORTEST_WAIT_MS);
-      const dueMs = Math.ceil(earliestMs / MINUTE_MS) * MINUTE_MS;
+      const dueMs = scheduleTimeMs(atMs, clock.nowMs());
       const due = new Date(dueMs).toISOString().slice(0, 19);
       const schedule = new CreateScheduleCommand({
         GroupName: target.group,

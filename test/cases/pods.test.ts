@@ -37,7 +37,7 @@ describe('a driver that expands only offline', () => {
   });
 
   test('wakes again with back-off while the volume detaches', async () => {
-    const { scene, claim, finish } = await heldBy('job');
+    const { scene, claim, finish } = await heldBy('job', { exactTimers: true });
     scene.world.drivers.offline.detachDelayMs = 40 * SECOND;
     await finish();
     const endedMs = scene.now();
@@ -271,6 +271,7 @@ describe('a file system that does not grow under its pod', () => {
   test('an eviction that keeps failing with 500 pages, and one blip does not', async () => {
     const { scene } = await stuckSet({ allow });
     scene.stack.ports.cluster.evict = () => Promise.reject(new Error('more than one budget'));
+    scene.expectErrors(/more than one budget/);
     await scene.advance(15 * MINUTE);
     expect(scene.told()).toEqual([]);
     await scene.advance(10 * MINUTE);
@@ -292,6 +293,7 @@ describe('a file system that does not grow under its pod', () => {
     const { evict } = cluster;
     const tried = [];
     cluster.evict = (pod) => (tried.push(pod.name), Promise.reject(new Error('no')));
+    scene.expectErrors(/"error":"no"/);
     await scene.advance(12 * MINUTE);
     const peer = ['db-0', 'db-1'].find((name) => name !== tried[0]);
     scene.world.kubelet.setPodFault('default', peer, 'unready');

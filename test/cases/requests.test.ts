@@ -287,10 +287,12 @@ describe('the deployment', () => {
     const { cluster } = scene.stack.ports;
     const { patch } = cluster;
     cluster.patch = () => Promise.reject(new Error('failed calling webhook'));
+    scene.expectErrors(/failed calling webhook/);
 
     await scene.advance(30 * MINUTE);
     cluster.patch = patch;
-    await scene.advance(2 * MINUTE);
+    // The failed message holds up its PVC until SQS delivers it again.
+    await scene.advance(7 * MINUTE);
     expect(scene.told()).toEqual(['page firing Overdue', 'page resolved Overdue']);
     expect(scene.growths()).toEqual(['20Gi', '20Gi']);
   });
@@ -334,6 +336,7 @@ describe('the deployment', () => {
     const scene = aScene();
     const item = { key: 'claim/default/a', format: 2, revision: 1, open: true, body: '{"new":1}' };
     await scene.stack.table.put(item);
+    scene.expectErrors(/from a newer pvc-headroom/);
     for (const name of ['a', 'b'])
       await scene.annotate(await scene.add.claim(name), { size: '20Gi' });
 

@@ -69,7 +69,7 @@ describe('template-sync', () => {
   });
 
   test('waits until the set is ten seconds old', async () => {
-    const { scene, set } = await aSet();
+    const { scene, set } = await aSet({}, { exactTimers: true });
     const createdMs = scene.now();
     await scene.annotate(set, SYNC);
     await scene.stack.sweep();

@@ -1,6 +1,6 @@
 // Prints, as JSON, how each of the named stories ends when clean and at each of its crash points.
 import { isDeepStrictEqual } from 'node:util';
-import { aScene, MINUTE, RESIZER } from '../support/scene.ts';
+import { aScene, MINUTE } from '../support/scene.ts';
 import { CRASH_KINDS, injectCrash, type CrashPoint } from './crash.ts';
 import { STORIES, type Story } from './stories.ts';
 
@@ -23,21 +23,15 @@ async function outcomeOf({ world, stack, growths, removals }) {
   const metadataOf = ({ metadata: { name, labels, annotations = {}, ownerReferences = [] } }) => {
     const { 'pvc-headroom/status': status = '{}', ...others } = annotations;
     const timeless = { ...JSON.parse(status), since: undefined };
-    delete others[RESIZER];
     const owners = ownerReferences.map((owner) => owner.name);
     return { name, labels, annotations: others, owners, status: timeless };
   };
   const told = new Map(stack.notifications.map((n) => [n.id, `${n.status} ${n.reason}`]));
-  const isInTree = (claim) =>
-    world.memory.store.get({ kind: 'PersistentVolume', name: claim.spec.volumeName }).spec
-      .awsElasticBlockStore;
   return {
     claims: all('PersistentVolumeClaim').map((claim) => ({
       ...metadataOf(claim),
       request: claim.spec.resources.requests.storage,
       capacity: claim.status.capacity.storage,
-      // On a CSI volume it alternates, and either value will do.
-      resizer: isInTree(claim) && claim.metadata.annotations[RESIZER],
     })),
     sets: all('StatefulSet').map((set) => ({ ...metadataOf(set), spec: set.spec })),
     pods: all('Pod').map((pod) => ({ ...metadataOf(pod), phase: pod.status.phase })),

@@ -47,8 +47,8 @@ export function injectCrash(stack: SteppedStack, point?: CrashPoint): CrashLog {
     async reconcile(hints) {
       const { invoke, isDead } = invocation();
       const failed = await invoke.reconcile(hints);
-      // With no answer, SQS delivers the whole batch again.
-      return isDead() ? [...hints] : failed;
+      if (isDead()) throw new Error('the process is dead');
+      return failed;
     },
   } satisfies Invoker);
   return log;

@@ -7,10 +7,10 @@ const PATIENCE_MS = 5 * 60_000;
 const MUTANTS: (Mutation & { name: string; breaks: RegExp })[] = [
   {
     name: 'a growth with no resourceVersion',
-    file: 'shared/reconciler/claim.ts',
-    find: '{ metadata: { resourceVersion, annotations }, spec }',
-    replace: '{ metadata: { annotations }, spec }',
-    breaks: /never lowers|never grows|while paused|GitOps/,
+    file: 'shared/reconciler/claim-actions.ts',
+    find: '{ resourceVersion, ...metadata }',
+    replace: '{ ...(spec ? {} : { resourceVersion }), ...metadata }',
+    breaks: /never lowers|never grows|while paused|GitOps|during a driver call/,
   },
   {
     name: "a set's delete with no resourceVersion",
@@ -39,6 +39,41 @@ const MUTANTS: (Mutation & { name: string; breaks: RegExp })[] = [
     find: 'succeededAtMs === undefined && controllers.includes(undefined)',
     replace: 'true',
     breaks: /stays deleted/,
+  },
+  {
+    name: 'every page sent as a notice',
+    file: 'shared/core/incident.ts',
+    find: '      severity,\n',
+    replace: "      severity: 'notice',\n",
+    breaks: /pages if, and only if/,
+  },
+  {
+    name: 'DiskFilling never firing',
+    file: 'shared/core/claim/forecast.ts',
+    find: 'if (!isInDanger) return undefined;',
+    replace: 'return undefined;',
+    breaks: /pages for a full disk/,
+  },
+  {
+    name: 'a step by usage straight to the ceiling',
+    file: 'shared/core/usage/step.ts',
+    find: 'smallest(wantedBytes, ceilingBytes)',
+    replace: 'ceilingBytes',
+    breaks: /no more than usage calls for/,
+  },
+  {
+    name: 'a write during a driver call',
+    file: 'shared/core/claim/write-hold.ts',
+    find: 'if (span === undefined) return undefined;',
+    replace: 'return undefined;',
+    breaks: /during a driver call/,
+  },
+  {
+    name: 'an undone write made again without end',
+    file: 'shared/reconciler/look.ts',
+    find: 'isUndone(recentWrites, id, moment)',
+    replace: 'false',
+    breaks: /fails only where/,
   },
   {
     name: 'no sweep',

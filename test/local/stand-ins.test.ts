@@ -67,6 +67,17 @@ describe.each(['v1.2', 'v1.4', 'v2.2'])('resizer %s', (resizerVersion) => {
   });
 });
 
+test('a change of the annotation does not cancel the earlier timer', async () => {
+  const { world, ref } = await aClaim();
+  world.ebs.modifyError = THROTTLED;
+  await world.request(ref, '20Gi');
+  await world.advance(MINUTE_MS);
+  const dueMs = world.resizers.ebs.nextDueMs();
+  await world.annotate(ref, { [RESIZER_ANNOTATION]: EBS_DRIVER });
+  await world.advance(2 * CALL);
+  expect(world.resizers.ebs.nextDueMs()).toBe(dueMs);
+});
+
 test('a removal that is undone between two steps still wakes the resizer', async () => {
   const { world, ref, hasGrown } = await aClaimInBackOff({ provisioner: IN_TREE_PROVISIONER });
   await world.annotate(ref, { [RESIZER_ANNOTATION]: null });

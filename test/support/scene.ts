@@ -11,6 +11,18 @@ export const REFUSAL = 2 * SECOND;
 export const CALL = 4 * SECOND;
 export const RESIZER = 'volume.kubernetes.io/storage-resizer';
 
+const scenes = [];
+// Absent outside jest, where the fault tests use this file.
+globalThis.afterEach?.(() => {
+  const errors = scenes.splice(0).flatMap(({ stack, expectedErrors }) =>
+    stack.logs
+      .filter(({ level }) => level === 'error')
+      .map(({ message, fields }) => `${message} ${JSON.stringify(fields)}`)
+      .filter((line) => !expectedErrors.some((pattern) => pattern.test(line))),
+  );
+  expect([...new Set(errors)]).toEqual([]);
+});
+
 /** A world with the product in it, and a record of every write that the product makes there. */
 export function aScene({ world: worldOptions = {}, ...options } = {}) {
   const world = new World(worldOptions);
@@ -37,10 +49,15 @@ export function aScene({ world: worldOptions = {}, ...options } = {}) {
     },
   });
 
+  const expectedErrors = [];
+  if (globalThis.afterEach) scenes.push({ stack, expectedErrors });
+
   return {
     world,
     stack,
     writes,
+    /** Any other error that the product logs fails the test. */
+    expectErrors: (...patterns) => expectedErrors.push(...patterns),
     add: world.add,
     now: () => world.clock.nowMs(),
     advance: (durationMs) => stack.advance(durationMs),

@@ -22,7 +22,11 @@ export const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
 const DEFAULT_GRACE_SECONDS = 30;
 
 /** The API server's rules for writes. Synchronous, so that each is atomic. */
+/** Mutating admission: returns what is to be stored instead. `old` is absent on a create. */
+export type Mutator = (ref: ObjectRef, object: RawObject, old?: RawObject) => RawObject;
+
 export class ApiServer {
+  readonly mutators = new Set<Mutator>();
   readonly store = new Store();
   readonly features: Features = { mutableClaimTemplates: false };
   private created = 0;
@@ -141,7 +145,8 @@ export class ApiServer {
   }
 
   private admit(ref: ObjectRef, sent: RawObject, old?: RawObject): RawObject {
-    const object = withDefaults(ref.kind, sent);
+    let object = withDefaults(ref.kind, sent);
+    for (const mutate of this.mutators) object = mutate(ref, object, old);
     validate(ref, object, old, this.features);
     if (ref.kind === 'PersistentVolumeClaim') {
       admitClaim(this.store, asClaim(object), old && asClaim(old));

@@ -4,7 +4,7 @@ import { ClusterRefusal } from '../../../shared/ports.ts';
 import type { Clock, Cluster, ListOptions, Page } from '../../../shared/ports.ts';
 import { asObject, refTo } from '../stand-ins/views.ts';
 import { Access, type Verb } from './access.ts';
-import { ApiServer } from './api-server.ts';
+import { ApiServer, type Mutator } from './api-server.ts';
 import { collectGarbage } from './controllers/garbage-collector.ts';
 import { runJobs } from './controllers/job.ts';
 import { runStatefulSets } from './controllers/stateful-set.ts';
@@ -28,6 +28,8 @@ export interface MemoryCluster {
   headroom: Cluster;
   /** Returns a way to grant the right again. */
   deny(verb: Verb, kind: Kind): () => void;
+  /** Adds mutating admission, for every user. Returns a way to remove it. */
+  mutate(mutator: Mutator): () => void;
   features: Features;
   /** For checkers: synchronous reads, and the count of writes. */
   store: Pick<Store, 'get' | 'all' | 'revision'>;
@@ -117,6 +119,12 @@ export function createMemoryCluster(clock: Pick<Clock, 'nowMs'>): MemoryCluster 
     admin: portFor(new Access()),
     headroom: portFor(access),
     deny: (verb, kind) => access.deny(verb, kind),
+    mutate(mutator) {
+      api.mutators.add(mutator);
+      return () => {
+        api.mutators.delete(mutator);
+      };
+    },
     features: api.features,
     store,
     runControllers,

@@ -13,6 +13,8 @@ export function bytesOf(text: string | undefined): number {
 export const wholeGi = (bytes: number): number => Math.ceil(bytes / GIB) * GIB;
 export const requestOf = (claim): number => bytesOf(claim.spec.resources.requests.storage);
 export const capacityOf = (claim): number => bytesOf(claim.status.capacity?.storage ?? '0');
+export const allocatedOf = (claim): number =>
+  bytesOf(claim.status.allocatedResources?.storage ?? '0');
 export const isBound = (claim): boolean => claim.status.phase === 'Bound';
 export const isPending = (claim): boolean => isBound(claim) && requestOf(claim) > capacityOf(claim);
 export const awaitsNode = (claim): boolean =>
@@ -80,3 +82,6 @@ export const termsOfSet = (set, moment: Moment) =>
 
 export const isLargeStep = (fromBytes: number, toBytes: number): boolean =>
   toBytes > 4 * fromBytes && toBytes - fromBytes > 500 * GIB;
+
+export const isInTree = (claim, moment: Moment): boolean =>
+  'awsElasticBlockStore' in moment.get('PersistentVolume', claim.spec.volumeName).spec;

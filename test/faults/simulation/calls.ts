@@ -13,6 +13,7 @@ type Proceed = () => Promise<unknown>;
 export async function carryOut(run: Run, worker: Worker, call: Call, proceed: Proceed) {
   const { faults, random, world, journal } = run;
   const fail = (why: string): never => {
+    if (call.isWrite) faults.note('failed write');
     if (why !== 'dead') journal.note(`${worker.name} ${describeCall(call)}: ${why}`);
     throw new Error(`${INJECTED} ${why}`);
   };
@@ -76,6 +77,7 @@ async function write(run: Run, worker: Worker, call: Call, proceed: Proceed) {
     return result;
   } catch (error) {
     journal.note(`${worker.name} ${what} refused: ${error.message}`);
+    if (error.status === 409) run.faults.note('failed write');
     journal.count(`refusal ${error.status ?? error.name}`);
     throw error;
   }

@@ -1,5 +1,7 @@
+import { RESIZER } from '../../support/scene.ts';
 import * as asked from './asked.ts';
 import { annotation, capacityOf, GIB, isLive, isPending, requestOf, statusOf } from './asked.ts';
+import { familyOf } from './causes.ts';
 import { CLAIM, SET } from './history.ts';
 import type { Run } from './run.ts';
 import { isOutdated } from './safety.ts';
@@ -9,12 +11,16 @@ interface Standing {
   object;
   isUnfinished: boolean;
   trueReasons: string[];
+  /** It is watched for usage, and has no space left. */
+  isFull?: boolean;
 }
 
 const holding = (reasons): string[] => Object.keys(reasons).filter((reason) => reasons[reason]);
 
 const pagesFor = ({ onCall }: Run, reason: string): boolean =>
-  [...onCall.open.values()].some((incident) => incident.reason === reason);
+  [...onCall.open.values()].some(
+    ({ severity, ...incident }) => severity === 'page' && incident.reason === reason,
+  );
 
 /** With all at rest: everything is done or reported truly, and nothing else is reported. */
 export function judgeRest(run: Run, quietSinceMs: number): void {
@@ -28,11 +34,9 @@ export function judgeRest(run: Run, quietSinceMs: number): void {
     .map((claim) => standingOfClaim(run, claim));
   const sets = now.all(SET).map((set) => standingOfSet(run, set, claims));
   const standings = [...claims, ...sets];
-  // An incident may be the set's, and bear the name of the set or of any of its claims.
-  const familyOf = (name: string): string => name.split('-')[1] ?? name;
   const incidents = [...onCall.open.values()];
 
-  for (const { object, isUnfinished, trueReasons } of standings) {
+  for (const { object, isUnfinished, trueReasons, isFull } of standings) {
     const { name } = object.metadata;
     const status = statusOf(object);
     const isReported = status !== null && status.state !== 'done';
@@ -45,12 +49,22 @@ export function judgeRest(run: Run, quietSinceMs: number): void {
     );
     journal.demand(!annotation(object, 'replaces'), 'finishes a re-creation', name);
     journal.count(`at rest: ${status?.reason ?? 'untouched'}`);
+    const pages = incidents.filter(
+      (i) => i.severity === 'page' && familyOf(i.name) === familyOf(name),
+    );
     if (status?.state === 'blocked') {
-      const isPaged = incidents.some(
-        (i) => i.reason === status.reason && familyOf(i.name) === familyOf(name),
-      );
+      const isPaged = pages.some(({ reason }) => reason === status.reason);
       journal.demand(status.nextStep, 'names the next step', about);
       journal.demand(isPaged, 'tells on-call of what is blocked', about);
+    }
+    const isFullPaged = pages.some((page) => page.reason === 'DiskFilling' && page.name === name);
+    journal.demand(!isFull || isFullPaged, 'pages for a full disk', about);
+    if (
+      object.kind === CLAIM &&
+      !isPending(object) &&
+      RESIZER in (object.metadata.annotations ?? {})
+    ) {
+      journal.demand(asked.isInTree(object, now), "takes the resizer's annotation off again", name);
     }
     const key = `${object.kind === SET ? 'statefulset' : 'claim'}/${name}`;
     const isLookedAt = platform.queuedAtMs.get(key) > quietSinceMs;
@@ -85,14 +99,17 @@ function standingOfClaim(run: Run, claim): Standing {
   const wanted = asked.wholeGi(Math.max(0, ...unmet));
   const labels = Object.entries(asked.labelsAskedOf(set, asked.partsOf(claim).template));
   const lacksLabels = labels.some(([key, value]) => claim.metadata.labels?.[key] !== value);
-  const isWatched = claim.spec.volumeMode !== 'Block' && capacity <= terms.ceiling;
+  const pods = asked.podsOf(claim, now);
+  const live = pods.filter((pod) => !asked.hasEnded(pod));
+  // The metrics are there even with no pod, as another cluster's would be.
+  const isMounted = live.some((pod) => pod.status.phase === 'Running');
+  const hasCeiling = claim.spec.volumeMode !== 'Block' && capacity <= terms.ceiling;
+  const isWatched = hasCeiling && isMounted;
   const hasRoom = capacity + GIB <= Math.min(terms.ceiling, maxBytes);
   const mustStep = isWatched && hasRoom && disks.usedShare(claim) >= terms.threshold;
   const mayStep = isWatched && disks.isDueSoon(claim, terms.threshold);
   const mayGrow = unmet.length > 0 || mayStep;
 
-  const pods = asked.podsOf(claim, now);
-  const live = pods.filter((pod) => !asked.hasEnded(pod));
   const awaitsNode = asked.awaitsNode(claim);
   const isHeld = isPending(claim) && workload.kind === 'offline';
   const isSetUnready = [...users.unreadyPods].some((pod) => pod.startsWith(`${workload.name}-`));
@@ -117,14 +134,16 @@ function standingOfClaim(run: Run, claim): Standing {
     Overdue: isHeld && live.length > 0,
     FinishedPods:
       isHeld && pods.length > 0 && run.resizerVersion === 'v1.2' && !allows('delete-finished-pods'),
+    // A full disk is not known to be safe just because its pod has gone.
     DiskFilling: disks.usedShare(claim) >= 0.97,
     // Nothing is asked of it that could be done, but a disk at its ceiling is still watched.
-    Done: mayStep,
+    Done: hasCeiling && disks.isDueSoon(claim, terms.threshold),
   });
   return {
     object: claim,
     isUnfinished: isPending(claim) || isWanted || lacksLabels || mustStep,
     trueReasons,
+    isFull: isWatched && disks.usedShare(claim) >= 0.98,
   };
 }
 

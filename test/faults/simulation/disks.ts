@@ -1,6 +1,6 @@
 import { Disks } from '../../../infra/local/stand-ins/disks.ts';
-import { HOUR } from '../../support/scene.ts';
-import { capacityOf, GIB } from './asked.ts';
+import { DAY, HOUR } from '../../support/scene.ts';
+import { capacityOf, GIB, wholeGi } from './asked.ts';
 import { CLAIM } from './history.ts';
 import type { Run } from './run.ts';
 
@@ -34,6 +34,12 @@ export class FillingDisks {
   usedShare(claim, aheadMs = 0): number {
     const atMs = Math.min(this.run.world.clock.nowMs(), this.stoppedAtMs) + aheadMs;
     return this.writtenBytes(claim.metadata.name, atMs) / capacityOf(claim);
+  }
+
+  /** What would keep a day's writing under the threshold, or else a quarter more. */
+  largestUsefulSize(claim, threshold: number): number {
+    const share = Math.max(1.25, this.usedShare(claim, DAY) / (0.9 * threshold));
+    return wholeGi(share * capacityOf(claim));
   }
 
   /** Over the threshold, or full within the hour. */

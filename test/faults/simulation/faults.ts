@@ -1,5 +1,6 @@
 import { THROTTLED } from '../../../infra/local/stand-ins/ebs.ts';
 import { HOUR, MINUTE, SECOND } from '../../support/scene.ts';
+import { keepsLabels, keepsRequest } from '../../support/admission.ts';
 import type { RemotePort } from '../port-calls.ts';
 import { CLAIM, SET, type Moment } from './history.ts';
 import type { Run } from './run.ts';
@@ -46,6 +47,9 @@ export class Faults {
   private endMs = 0;
   private readonly downUntilMs = new Map<RemotePort, number>();
 
+  /** Until when each kind of trouble has lasted, or will. */
+  private readonly struckUntilMs = new Map<string, number>();
+
   constructor(private readonly run: Run) {}
 
   /** All of them have ended by `endMs`. */
@@ -61,8 +65,17 @@ export class Faults {
 
   strikes(fault: Fault): boolean {
     const strikes = this.run.random.chance(this.chances[fault] ?? 0);
-    if (strikes) this.run.journal.count(fault);
+    if (strikes) this.note(fault);
     return strikes;
+  }
+
+  note(what: string, untilMs = this.run.world.clock.nowMs()): void {
+    this.run.journal.count(what);
+    this.struckUntilMs.set(what, Math.max(untilMs, this.struckUntilMs.get(what) ?? 0));
+  }
+
+  hasStruckSince(what: string, fromMs: number): boolean {
+    return this.struckUntilMs.get(what) >= fromMs;
   }
 
   isDown(port: RemotePort): boolean {
@@ -87,17 +100,33 @@ export class Faults {
       : 0;
   }
 
-  /** Takes a service, a right or EC2's patience away for a while. */
+  /** For a while: takes a service, a permission, the resizer or EC2's patience away, or undoes writes. */
   beginOutage(): void {
     const { random, world, journal } = this.run;
     const nowMs = world.clock.nowMs();
     const untilMs = this.anEnd();
-    const what = random.pick([...SERVICES, 'right', 'right', 'ModifyVolume']);
+    const what = random.pick([
+      ...SERVICES,
+      'right',
+      'right',
+      'ModifyVolume',
+      'resizer',
+      'admission',
+      'admission',
+    ]);
     const right = random.pick(RIGHTS);
     journal.note(
       `outage of ${what === 'right' ? right.join(' ') : what} for ${untilMs - nowMs} ms`,
     );
-    if (what === 'right') {
+    this.note(what, untilMs);
+    if (what === 'admission') {
+      world.clock.at(untilMs, world.memory.mutate(random.pick([keepsLabels, keepsRequest])));
+    } else if (what === 'resizer') {
+      for (const resizer of Object.values(world.resizers)) {
+        resizer.stop();
+        world.clock.at(untilMs, () => resizer.start());
+      }
+    } else if (what === 'right') {
       world.clock.at(untilMs, world.memory.deny(...right));
     } else if (what === 'ModifyVolume') {
       world.ebs.modifyError = THROTTLED;

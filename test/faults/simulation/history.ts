@@ -22,6 +22,7 @@ export class Moment {
   constructor(
     store,
     readonly index: number,
+    readonly fromMs: number,
   ) {
     this.objects = Object.fromEntries(KINDS.map((kind) => [kind, store.all(kind)]));
   }
@@ -53,7 +54,10 @@ export class History {
     const { store } = this.world.memory;
     if (store.revision !== this.revision) {
       this.revision = store.revision;
-      const [before, after] = [this.moments.at(-1), new Moment(store, this.moments.length)];
+      const [before, after] = [
+        this.moments.at(-1),
+        new Moment(store, this.moments.length, this.world.clock.nowMs()),
+      ];
       this.moments.push(after);
       if (before) {
         before.untilMs = this.world.clock.nowMs();
@@ -65,6 +69,11 @@ export class History {
 
   since(index: number): Moment[] {
     return this.moments.slice(index);
+  }
+
+  between(fromMs: number, toMs: number): Moment[] {
+    this.now();
+    return this.moments.filter((moment) => moment.untilMs >= fromMs && moment.fromMs <= toMs);
   }
 
   /** The moments that have ended within that time. */

@@ -1,4 +1,5 @@
-import type { Journal } from './journal.ts';
+import { hadCause, NOTICES } from './causes.ts';
+import type { Run } from './run.ts';
 
 /** The receiving end of the notifications. One that comes again under its `id` is a redelivery. */
 export class OnCall {
@@ -6,11 +7,11 @@ export class OnCall {
   readonly open = new Map();
   private readonly heard = new Map<string, string>();
 
-  constructor(private readonly journal: Journal) {}
+  constructor(private readonly run: Run) {}
 
   hear(notification): void {
-    const { journal } = this;
-    const { id, incident, status, reason, name, nextStep } = notification;
+    const { journal } = this.run;
+    const { id, incident, status, reason, name, nextStep, severity } = notification;
     const text = JSON.stringify(
       Object.entries(notification)
         .filter(([, value]) => value)
@@ -25,7 +26,24 @@ export class OnCall {
     this.heard.set(id, text);
     journal.count(`incident ${status}`);
     journal.demand(nextStep, 'names the next step', about);
-    if (status === 'firing') this.open.set(incident, notification);
-    else journal.demand(this.open.delete(incident), 'every resolved follows its firing', about);
+    // Only the loss of a nearly full disk's metrics pages, and that alone is about one claim.
+    const isPage =
+      reason === 'UsageUnknown' ? notification.kind !== 'Cluster' : !NOTICES.includes(reason);
+    journal.demand(
+      isPage === (severity === 'page'),
+      'pages if, and only if, a person must act',
+      about,
+    );
+    if (status === 'resolved') {
+      journal.demand(this.open.delete(incident), 'every resolved follows its firing', about);
+      return;
+    }
+    journal.count(`${severity} ${reason}`);
+    journal.demand(
+      hadCause(this.run, notification),
+      'tells on-call only what is true',
+      `${about}: ${notification.message}`,
+    );
+    this.open.set(incident, notification);
   }
 }

@@ -1,14 +1,12 @@
 import { setImmediate as everyWorkerIsParked } from 'node:timers/promises';
+import { FifoQueue } from '../../../infra/local/stand-ins/fifo-queue.ts';
 import { invokerFor, type Invoker } from '../../../infra/local/stepped-invoker.ts';
 import { HOUR, MINUTE, SECOND } from '../../support/scene.ts';
 import { intercepted } from '../port-calls.ts';
 import { carryOut, INJECTED } from './calls.ts';
 import type { Run } from './run.ts';
 
-const BATCH_SIZE = 10;
 const TIMEOUT_MS = MINUTE;
-const REDELIVERY_MS = 6 * MINUTE;
-const MOST_DELIVERIES = 3;
 const MOST_CALLS_AT_ONE_INSTANT = 50_000;
 
 /** One invocation of a function. */
@@ -17,6 +15,7 @@ export interface Worker {
   isDead: boolean;
   /** By its own clock, which may be skewed. */
   nowMs(): number;
+  skewMs: number;
   /** The index of the oldest state of the cluster that it can have read. */
   oldestMoment: number;
 }
@@ -28,21 +27,22 @@ export class Platform {
   /** When the product last queued each key. */
   readonly queuedAtMs = new Map<string, number>();
   private readonly parked: (() => void)[] = [];
-  private readonly keysInFlight: string[] = [];
-  private waiting = [];
+  private readonly queue: FifoQueue;
   private invocations = 0;
   private steppedRevision = -1;
   private kubeletDueMs: number | undefined;
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly run: Run) {
+    this.queue = new FifoQueue(run.world.clock);
+  }
 
   /** Hands a message on, or not: lost, doubled, or so late that others overtake it. */
-  post(deliver: () => void, atMs = this.run.world.clock.nowMs()): void {
+  post(deliver: () => void): void {
     const { faults, random, world } = this.run;
     if (faults.strikes('message lost')) return;
     for (let copies = faults.strikes('message doubled') ? 2 : 1; copies > 0; copies--) {
       const delayMs = faults.strikes('message late') ? random.duration(HOUR) : 0;
-      world.clock.at(atMs + delayMs, deliver);
+      world.clock.at(world.clock.nowMs() + delayMs, deliver);
     }
   }
 
@@ -53,11 +53,8 @@ export class Platform {
     }
   }
 
-  enqueue(hint, atMs?: number, deliveries = 0): void {
-    this.post(() => {
-      const isMerged = this.waiting.some((other) => keyOf(other.hint) === keyOf(hint));
-      if (!isMerged) this.waiting.push({ hint, deliveries });
-    }, atMs);
+  enqueue(hint): void {
+    this.post(() => this.queue.send(hint));
   }
 
   /** Resolves with the function's answer, or with `undefined` if it failed or died. */
@@ -69,12 +66,15 @@ export class Platform {
       name: `${name}#${++this.invocations}`,
       isDead: false,
       nowMs: () => clock.nowMs() + skewMs,
+      skewMs,
       oldestMoment: history.now().index,
     };
     const sleep = (ms: number) => new Promise((wake) => clock.at(clock.nowMs() + ms, wake));
     const error = (message: string, fields): void => {
       const line = `${worker.name} ${message} ${JSON.stringify(fields)}`;
-      const isExplained = line.includes(INJECTED) || /cannot \w+ resource|kept changing/.test(line);
+      const isDenied =
+        /cannot \w+ resource/.test(line) && faults.hasStruckSince('right', deadlineMs - TIMEOUT_MS);
+      const isExplained = line.includes(INJECTED) || isDenied;
       journal.note(line);
       journal.demand(isExplained, 'fails only where something else has failed', line);
     };
@@ -140,30 +140,19 @@ export class Platform {
 
   /** A FIFO queue holds a message back while its key is being looked at, unless that fails too. */
   private startLooks(): boolean {
-    const isFree = ({ hint }) => !this.keysInFlight.includes(keyOf(hint));
-    const batch = this.waiting.filter(isFree).slice(0, BATCH_SIZE);
+    const { faults, random, world } = this.run;
+    const batch = this.queue.receive();
     if (batch.length === 0) return false;
-    this.waiting = this.waiting.filter((message) => !batch.includes(message));
-    void this.look(batch);
-    for (const message of batch) {
-      if (!this.run.faults.strikes('two workers on a key')) continue;
-      const { random, world } = this.run;
+    void this.look(batch).then((failed) => this.queue.finish(batch, failed));
+    for (const hint of batch) {
+      if (!faults.strikes('two workers on a key')) continue;
       const delayMs = random.pick([0, 0, random.duration(SECOND)]);
-      world.clock.at(world.clock.nowMs() + delayMs, () => void this.look([message]));
+      world.clock.at(world.clock.nowMs() + delayMs, () => void this.look([hint]));
     }
     return true;
   }
 
-  private async look(batch): Promise<void> {
-    const { clock } = this.run.world;
-    const hints = batch.map(({ hint }) => hint);
-    const keys = hints.map(keyOf);
-    this.keysInFlight.push(...keys);
-    const failed = (await this.invoke('reconcile', (invoker) => invoker.reconcile(hints))) ?? hints;
-    for (const key of keys) this.keysInFlight.splice(this.keysInFlight.indexOf(key), 1);
-    for (const { hint, deliveries } of batch) {
-      if (!failed.includes(hint) || deliveries + 1 >= MOST_DELIVERIES) continue;
-      this.enqueue(hint, clock.nowMs() + REDELIVERY_MS, deliveries + 1);
-    }
+  private look(hints) {
+    return this.invoke('reconcile', (invoker) => invoker.reconcile(hints));
   }
 }

@@ -1,4 +1,5 @@
 import { MemoryTable } from '../../../infra/local/memory/table.ts';
+import { fakeScheduler } from '../../../infra/local/stand-ins/scheduler.ts';
 import { World } from '../../../infra/local/world.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../../../shared/core/settings.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../support/scene.ts';
@@ -41,7 +42,7 @@ export class Run {
   readonly faults = new Faults(this);
   readonly safety = new Safety(this);
   readonly users = new Users(this);
-  readonly platform = new Platform(this);
+  readonly platform: Platform;
   readonly ports;
 
   constructor(seed: number) {
@@ -59,7 +60,8 @@ export class Run {
     };
     this.journal = new Journal(world.clock);
     this.history = new History(world);
-    this.onCall = new OnCall(this.journal);
+    this.platform = new Platform(this);
+    this.onCall = new OnCall(this);
     this.disks = new FillingDisks(this);
     this.ports = {
       settings: this.settings,
@@ -67,13 +69,11 @@ export class Run {
       cluster: world.cluster,
       table: this.table,
       queue: { send: async (hints) => this.platform.send(hints) },
-      timers: {
-        lookAgainAt: async (hint, atMs) =>
-          this.platform.enqueue(
-            hint,
-            Math.max(atMs, world.clock.nowMs()) + random.duration(MINUTE),
-          ),
-      },
+      timers: fakeScheduler(
+        world.clock,
+        () => random.between(0, MINUTE),
+        (hint) => this.platform.enqueue(hint),
+      ),
       notifier: { publish: async (notification) => this.onCall.hear(notification) },
       ebs: random.chance(0.8) ? world.ebs : undefined,
       usage: this.disks.figures,

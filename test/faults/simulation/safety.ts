@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { RESIZER } from '../../support/scene.ts';
 import * as asked from './asked.ts';
 import { capacityOf, isLive, requestOf } from './asked.ts';
 import { CLAIM, SET, type Moment } from './history.ts';
@@ -45,6 +46,7 @@ export class Safety {
     this.demand(ALLOWED_WRITES.includes(write), 'never deletes a claim or edits a volume', write);
     const moments = this.run.history.since(worker.oldestMoment);
     if (write === `patch ${CLAIM}`) this.judgeClaimPatch(before, after, moments, worker);
+    if (write === `patch ${CLAIM}`) this.judgeTiming(before, after, worker);
     if (write === `patch ${SET}`) this.judgeSuccessor(before, after);
     if (write === `delete ${SET}`) this.judgeSetDelete(before, moments, worker, options);
     if (write === `create ${SET}`) this.judgeSetCreate(after, moments);
@@ -114,6 +116,7 @@ export class Safety {
     const underCeiling = readings.filter(({ ceiling }) => to <= ceiling);
     const isDue =
       !asked.isPending(before) &&
+      moments.some((m) => asked.podsOf(before, m).some((pod) => pod.status.phase === 'Running')) &&
       underCeiling.some(({ threshold }) => this.run.disks.isDueSoon(before, threshold));
     this.demand(sizes.length + underCeiling.length > 0, 'never grows past what was granted', step);
     this.demand(freshSize !== undefined || isDue, 'never grows twice for one cause', step);
@@ -123,12 +126,58 @@ export class Safety {
     const isModest = isDue || !asked.isLargeStep(capacityOf(before), to);
     this.demand(isModest || isConfirmed, 'takes a large step only with allow', step);
 
+    const isUseful = underCeiling.some(
+      ({ threshold }) => to <= this.run.disks.largestUsefulSize(before, threshold),
+    );
+    this.demand(freshSize !== undefined || isUseful, 'grows by no more than usage calls for', step);
+
     this.run.journal.count(freshSize === undefined ? 'growth by usage' : 'growth by size');
     if (freshSize === undefined) return;
     if (!isDue) this.grownSizes.add(`${uid} ${freshSize}`);
     for (const size of readings.flatMap((terms) => terms.sizes)) {
       if (size <= to) this.appliedSizes.add(`${uid} ${size}`);
     }
+  }
+
+  /** Never worse than Kubernetes alone. */
+  private judgeTiming(before, after, worker: Worker): void {
+    const { world, history, journal } = this.run;
+    const { name, resourceVersion } = before.metadata;
+    if (after.metadata.resourceVersion === resourceVersion || !asked.isBound(before)) return;
+
+    if (Object.values(world.resizers).some((resizer) => resizer.isCalling(before.metadata.uid))) {
+      // Times are to the second, so such a call cannot be told from one that was refused at once.
+      const startedAt = before.status.conditions.find(
+        (c) => c.type === 'Resizing',
+      ).lastTransitionTime;
+      const beganAtFailure = history
+        .now()
+        .all('Event')
+        .filter((e) => e.involvedObject.name === name && e.reason === 'VolumeResizeFailed')
+        .map((event) => event.lastTimestamp)
+        .concat(
+          before.status.conditions.flatMap((c) =>
+            /Error$/.test(c.type) ? c.lastTransitionTime : [],
+          ),
+        )
+        .includes(startedAt);
+      journal.count('write during a call');
+      this.demand(beganAtFailure || worker.skewMs > 0, 'never writes during a driver call', name);
+    }
+
+    const [had, has] = [before, after].map(
+      ({ metadata }) => RESIZER in (metadata.annotations ?? {}),
+    );
+    const isRepair = has && asked.isInTree(before, history.now());
+    const servesCancelledSize =
+      asked.isPending(before) &&
+      asked.allocatedOf(before) >
+        Math.max(requestOf(before), asked.bytesOf(asked.volumeSizeOf(before, history.now())));
+    this.demand(
+      had === has || isRepair || !servesCancelledSize,
+      'never hastens a cancelled size',
+      name,
+    );
   }
 
   private judgeRemoval(verb: string, pod, moments: Moment[], worker: Worker): void {

@@ -1,0 +1,292 @@
+import { OTHER_DRIVER } from '../../infra/local/stand-ins/drivers.ts';
+import { THROTTLED } from '../../infra/local/stand-ins/ebs.ts';
+import { keepsLabels, keepsRequest } from '../support/admission.ts';
+import { aScene, CALL, DAY, GIB, HOUR, MINUTE, RESIZER, SECOND } from '../support/scene.ts';
+
+const LABEL = { 'claim-metadata': '{"data":{"labels":{"tier":"gold"}}}' };
+const patchStatus = (scene, ref, status) =>
+  scene.world.admin.patch(ref, { status }, { subresource: 'status' });
+
+describe('a write that changes nothing', () => {
+  async function aFullReplica() {
+    const scene = aScene({ prometheus: true });
+    const set = await scene.add.statefulSet('db', { replicas: 1 });
+    const claim = scene.ref('PersistentVolumeClaim', 'data-db-0');
+    scene.stack.disks.set(claim, { writtenBytesAt: () => 9 * GIB });
+    const labelPatches = () => scene.writes.filter(({ body }) => body?.metadata?.labels).length;
+    return { scene, set, claim, labelPatches };
+  }
+
+  test('counts as refused, is tried ever more rarely, and starves no later rule', async () => {
+    const { scene, set, claim, labelPatches } = await aFullReplica();
+    const admitAgain = scene.world.memory.mutate(keepsLabels);
+    await scene.annotate(set, { ...LABEL, 'autogrow-up-to': '100Gi' });
+
+    await scene.advance(2 * HOUR);
+    expect(await scene.capacity(claim)).toBe('13Gi');
+    expect((await scene.status(claim)).message).toContain('admission or a controller undoes it');
+    expect(scene.told()).toEqual(['page firing NotAllowed']);
+    expect(labelPatches()).toBeLessThan(10);
+
+    admitAgain();
+    await scene.advance(HOUR + 2 * MINUTE);
+    expect((await scene.get(claim)).metadata.labels.tier).toBe('gold');
+    expect(scene.told()).toEqual(['page firing NotAllowed', 'page resolved NotAllowed']);
+  });
+
+  test('so does one that a controller undoes a moment later, with one page', async () => {
+    const { scene, set, claim, labelPatches } = await aFullReplica();
+    await scene.annotate(set, LABEL);
+    for (let rounds = 0; rounds < 180; rounds++) {
+      await scene.advance(20 * SECOND);
+      await scene.world.admin.patch(claim, { metadata: { labels: { tier: null } } });
+    }
+    expect(scene.told()).toEqual(['page firing NotAllowed']);
+    expect(labelPatches()).toBeLessThan(10);
+  });
+
+  test('a label that a person removes once is simply put back', async () => {
+    const { scene, set, claim } = await aFullReplica();
+    await scene.annotate(set, LABEL);
+    await scene.advance(MINUTE);
+    await scene.world.admin.patch(claim, { metadata: { labels: { tier: null } } });
+    await scene.advance(MINUTE);
+    expect([(await scene.get(claim)).metadata.labels.tier, scene.told()]).toEqual(['gold', []]);
+  });
+
+  test('a size that admission sets back is not taken for one that a person lowered', async () => {
+    const scene = aScene();
+    const claim = await scene.mountedClaim();
+    const admitAgain = scene.world.memory.mutate(keepsRequest);
+    await scene.annotate(claim, { size: '20Gi' });
+    await scene.advance(10 * MINUTE);
+    expect((await scene.status(claim)).message).toContain('cannot grow the claim to 20Gi');
+
+    admitAgain();
+    await scene.advance(HOUR);
+    expect(await scene.capacity(claim)).toBe('20Gi');
+    expect(scene.told()).toEqual(['page firing NotAllowed', 'page resolved NotAllowed']);
+  });
+
+  test('a write that keeps timing out does not hold up growth either', async () => {
+    const { scene, set, claim } = await aFullReplica();
+    const { cluster } = scene.stack.ports;
+    const { patch } = cluster;
+    cluster.patch = (ref, body, options) =>
+      body.metadata.labels ? Promise.reject(new Error('timed out')) : patch(ref, body, options);
+    scene.expectErrors(/timed out/);
+    await scene.annotate(set, { ...LABEL, 'autogrow-up-to': '100Gi' });
+
+    await scene.advance(4 * MINUTE);
+    expect([await scene.capacity(claim), scene.told()]).toEqual(['13Gi', []]);
+  });
+
+  test('a PVC that someone rewrites before each of our writes still gets its page', async () => {
+    const scene = aScene();
+    const claim = await scene.mountedClaim();
+    const { cluster } = scene.stack.ports;
+    const { patch } = cluster;
+    let edits = 0;
+    cluster.patch = async (ref, ...rest) => {
+      if (ref.name === claim.name) await scene.world.annotate(claim, { edit: String(++edits) });
+      return patch(ref, ...rest);
+    };
+    await scene.annotate(claim, { size: 'big' });
+    await scene.advance(MINUTE);
+    expect(scene.told()).toEqual(['page firing InvalidRequest']);
+  });
+});
+
+describe('an eviction that cannot help', () => {
+  async function aReplica(setOptions = {}) {
+    const scene = aScene();
+    const set = await scene.add.statefulSet('db', { replicas: 1, ...setOptions });
+    await scene.annotate(set, { allow: 'restart-pods' });
+    return { scene, claim: scene.ref('PersistentVolumeClaim', 'data-db-0') };
+  }
+  const podsWith = (spec) => ({ with: { spec: { template: { spec } } } });
+
+  test.each(['NodeResizePending', 'NodeResizeInProgress'])(
+    'case 28: %s is left from an earlier expansion',
+    async (storage) => {
+      const { scene, claim } = await aReplica();
+      await patchStatus(scene, claim, {
+        allocatedResources: { storage: '10Gi' },
+        allocatedResourceStatuses: { storage },
+      });
+      await scene.world.request(claim, '20Gi');
+
+      await scene.advance(HOUR);
+      expect(await scene.status(claim)).toMatchObject({
+        reason: 'LeftoverStatus',
+        message: expect.stringContaining(`allocatedResourceStatuses.storage still says ${storage}`),
+        nextStep: expect.stringContaining('kubectl -n default patch pvc data-db-0 --subresource'),
+      });
+      expect([scene.removals(), scene.told()]).toEqual([[], ['page firing LeftoverStatus']]);
+    },
+  );
+
+  test('case 29: no container mounts the PVC', async () => {
+    const containers = [{ name: 'main', image: 'app:1' }];
+    const { scene, claim } = await aReplica(podsWith({ containers }));
+    await scene.world.request(claim, '20Gi');
+
+    await scene.advance(HOUR);
+    const { reason, message, nextStep } = await scene.status(claim);
+    expect([reason, message]).toEqual(['NotMounted', expect.stringContaining('volumeMounts')]);
+    expect(nextStep).not.toContain('delete pod');
+    expect([scene.removals(), scene.told()]).toEqual([[], ['page firing NotMounted']]);
+  });
+
+  test('the pod has the PVC read-only', async () => {
+    const scene = aScene();
+    const claim = await scene.add.claim('shared');
+    const volumes = [
+      { name: 'in', persistentVolumeClaim: { claimName: 'shared', readOnly: true } },
+    ];
+    const containers = [
+      { name: 'a', image: 'a', volumeMounts: [{ name: 'in', mountPath: '/in' }] },
+    ];
+    await scene.add.statefulSet('db', { replicas: 1, ...podsWith({ volumes, containers }) });
+    await scene.annotate(claim, { allow: 'restart-pods', size: '20Gi' });
+
+    await scene.advance(HOUR);
+    expect((await scene.status(claim)).message).toContain('pod db-0 sets readOnly');
+    expect(scene.removals()).toEqual([]);
+  });
+
+  test('a mount in an init container counts, so that pod is restarted', async () => {
+    const volumeMounts = [{ name: 'data', mountPath: '/data' }];
+    const { scene, claim } = await aReplica(
+      podsWith({
+        initContainers: [{ name: 'init', image: 'app:1', volumeMounts }],
+        containers: [{ name: 'main', image: 'app:1' }],
+      }),
+    );
+    scene.world.kubelet.setClaimFault('default', claim.name, 'grows-only-at-mount');
+    await scene.world.request(claim, '20Gi');
+
+    await scene.advance(HOUR);
+    expect([scene.removals(), await scene.capacity(claim)]).toEqual([['evict Pod db-0'], '20Gi']);
+  });
+});
+
+describe("another cluster's metrics", () => {
+  async function underItsName(distort, podOptions) {
+    const scene = aScene({ prometheus: true });
+    const claim = await scene.add.claim('data', { size: '100Gi' });
+    if (podOptions) await scene.add.pod('user', { claims: ['data'], ...podOptions });
+    scene.stack.disks.set(claim, { writtenBytesAt: () => 95 * GIB, distort });
+    await scene.annotate(claim, { 'autogrow-up-to': '1Ti' });
+    await scene.advance(HOUR);
+    return { scene, claim };
+  }
+  const fromNode = (node) => (series) => ({
+    ...series,
+    latest: series.latest.map((sample) => ({ ...sample, node })),
+  });
+
+  test.each([
+    ['case 43: no pod has it', undefined],
+    ['its pod lists it but does not mount it', { with: { spec: { containers: [{ name: 'a' }] } } }],
+  ])('grow nothing and page nobody: %s', async (_, podOptions) => {
+    const { scene } = await underItsName(undefined, podOptions);
+    expect([scene.growths(), scene.told()]).toEqual([[], []]);
+  });
+
+  test('are told by their node, where our own are missing', async () => {
+    const { scene, claim } = await underItsName(fromNode('elsewhere'), {});
+    expect(scene.growths()).toEqual([]);
+    expect((await scene.status(claim)).message).toContain('HEADROOM_PROMETHEUS_MATCHERS');
+    expect((await underItsName(fromNode('node-1'), {})).scene.growths()).toHaveLength(1);
+  });
+
+  test('case 43: where series disagree, the message names the setting', async () => {
+    const withAnother = ({ latest: [own], history }) => ({
+      latest: [own, { ...own, usedBytes: 0, availableBytes: own.capacityBytes }],
+      history,
+    });
+    const { scene, claim } = await underItsName(withAnother, {});
+    expect(scene.growths()).toEqual([]);
+    expect((await scene.status(claim)).message).toContain('HEADROOM_PROMETHEUS_MATCHERS');
+  });
+});
+
+describe('a lowered request', () => {
+  async function cancelledWhileDown(annotations = {}) {
+    const scene = aScene();
+    const claim = await scene.mountedClaim();
+    await scene.modifiedBefore(claim, [DAY - 23 * MINUTE, 3 * HOUR, 2 * HOUR, HOUR]);
+    await scene.world.request(claim, '2000Gi');
+    await scene.advance(5 * MINUTE);
+    scene.world.resizers.ebs.stop();
+    await scene.world.request(claim, '11Gi');
+    await scene.annotate(claim, annotations);
+    return { scene, claim };
+  }
+
+  test.each([{}, { paused: 'true' }])(
+    'pages while the resizer may still serve the larger size, and is not retried (%j)',
+    async (annotations) => {
+      const { scene, claim } = await cancelledWhileDown(annotations);
+      await scene.advance(25 * MINUTE);
+      expect((await scene.status(claim)).message).toContain('may still grow to 2000Gi');
+      expect(scene.told()).toContain('page firing LargerSizePending');
+      expect(scene.wakeUps()).toEqual([]);
+    },
+  );
+
+  test('pages nobody when the resizer takes it', async () => {
+    const scene = aScene();
+    const claim = await scene.mountedClaim();
+    scene.world.ebs.modifyError = THROTTLED;
+    await scene.world.request(claim, '2000Gi');
+    await scene.advance(5 * MINUTE);
+    await scene.world.request(claim, '11Gi');
+    await scene.advance(5 * MINUTE);
+    expect(scene.told()).toEqual(['notice firing EbsThrottled']);
+  });
+
+  test('pages again if the smaller size is refused too', async () => {
+    const scene = aScene({ world: { resizerVersion: 'v1.2' } });
+    await scene.add.storageClass('other', { provisioner: OTHER_DRIVER });
+    const claim = await scene.mountedClaim('data', { className: 'other' });
+    scene.world.drivers.other.failure = { code: 'OutOfRange', text: 'the maximum is 15Gi' };
+    await scene.world.request(claim, '200Gi');
+    await scene.advance(MINUTE);
+    await scene.world.request(claim, '50Gi');
+    await scene.advance(10 * MINUTE);
+    expect((await scene.status(claim)).message).toContain('The driver refuses 50Gi');
+    expect(scene.told().at(-1)).toBe('page firing DriverRefused');
+  });
+});
+
+describe('deployed, where timers are late', () => {
+  test("a hand-over that someone else's write spoiled is retried at the next sweep", async () => {
+    const scene = aScene();
+    const claim = await scene.add.claim('data');
+    await scene.modifiedBefore(claim, [0], 23 * MINUTE);
+    await scene.world.request(claim, '20Gi');
+    await scene.advance(23 * MINUTE + SECOND);
+    scene.stack.routes.webhooks = false;
+    await scene.world.annotate(claim, { 'example.com/backup': 'done' });
+
+    await scene.advance(MINUTE + CALL);
+    expect((await scene.get(claim)).status.allocatedResourceStatuses).toEqual({
+      storage: 'NodeResizePending',
+    });
+  });
+
+  test.each([undefined, 'ebs.csi.aws.com'])(
+    "the resizer's annotation ends as it was found (%s)",
+    async (value) => {
+      const scene = aScene();
+      const claim = await scene.mountedClaim('data', { annotations: { [RESIZER]: value } });
+      await scene.modifiedBefore(claim, [0], 23 * MINUTE);
+      await scene.world.request(claim, '20Gi');
+      await scene.advance(HOUR);
+      expect(scene.wakeUps()).toHaveLength(1);
+      expect((await scene.get(claim)).metadata.annotations[RESIZER]).toBe(value);
+    },
+  );
+});

@@ -1,0 +1,90 @@
+// What must have been so for a notification to be true, from raw objects with no code of the product's.
+import { DAY, MINUTE } from '../../support/scene.ts';
+import * as asked from './asked.ts';
+import { annotation, capacityOf, GIB, isPending, requestOf } from './asked.ts';
+import { CLAIM, SET, type Moment } from './history.ts';
+import type { Run } from './run.ts';
+
+/** The stalest read, the largest skew of a clock, and the longest invocation. */
+const OLDEST_READ_MS = 4.5 * MINUTE;
+
+export const NOTICES = ['EbsRateLimit', 'EbsOptimizing', 'EbsThrottled', 'InUse', 'SetChanged'];
+
+/** An incident may be the set's, and bear the name of the set or of any of its claims. */
+export const familyOf = (name: string): string => name.split('-')[1] ?? name;
+
+/** Whether the cause stood at any moment that the worker which raised the incident could have read. */
+export function hadCause(run: Run, { kind, name, reason, time }): boolean {
+  const fromMs = Date.parse(time) - OLDEST_READ_MS;
+  const moments = run.history.between(fromMs, Date.parse(time) + OLDEST_READ_MS);
+  const seen = (objectKind: string) =>
+    [...new Set(moments.flatMap((moment) => moment.all(objectKind)))].filter(
+      ({ metadata }) => kind === 'Cluster' || metadata.name.split('-').includes(familyOf(name)),
+    );
+  return Boolean(causes(run, seen, moments, fromMs)[reason]?.());
+}
+
+/** A reason that is not here cannot be true in a simulation. */
+function causes(run: Run, seen, moments: Moment[], fromMs: number) {
+  const { faults, settings, disks, safety, world, workloads } = run;
+  const [claims, sets] = [seen(CLAIM), seen(SET)];
+  const sizes = [
+    ...claims.map((claim) => asked.bytesOf(annotation(claim, 'size'))),
+    ...sets.flatMap((set) => Object.values(asked.sizesOf(set) ?? {})),
+  ].map(asked.wholeGi);
+  const workloadOf = (claim) => workloads.find((w) => w.claimNames.includes(claim.metadata.name));
+  const isOfflineAndPending = (claim) => isPending(claim) && workloadOf(claim).kind === 'offline';
+  const mayGrow = (claim) => isPending(claim) || disks.isDueSoon(claim, 0.5);
+  const wasModified = () =>
+    claims.some(mayGrow) &&
+    [...world.ebs.volumes.keys()].some((id) => world.ebs.describe(id)?.startMs > fromMs - DAY);
+  const longAgoMs = fromMs + 2 * OLDEST_READ_MS - settings.overdueAfterMs;
+  const hasBeenPending = (claim) =>
+    isPending(claim) &&
+    run.history.between(0, longAgoMs).some((moment) => {
+      const then = moment.get(CLAIM, claim.metadata.name);
+      return then && isPending(then) && capacityOf(then) === capacityOf(claim);
+    });
+  const wasAway = () => moments.some((moment) => moment.owedSets.size > 0);
+  const wasMeddledWith = () => safety.preemptedSets.size + safety.ambiguousSets.size > 0;
+
+  return {
+    EbsRateLimit: wasModified,
+    EbsOptimizing: wasModified,
+    // The error stands until the resizer's next attempt.
+    EbsThrottled: () => claims.some(isPending) && faults.hasStruckSince('ModifyVolume', 0),
+    InUse: () => claims.some(isOfflineAndPending),
+    FinishedPods: () =>
+      run.resizerVersion === 'v1.2' &&
+      claims.some((c) => moments.some((m) => asked.podsOf(c, m).some(asked.hasEnded))),
+    NeedsRestart: () => claims.some((c) => asked.awaitsNode(c) && workloadOf(c).needsRestart),
+    RestartFailed: () => safety.restartedFor.size > 0,
+    LargerSizePending: () => claims.some((claim) => asked.allocatedOf(claim) > requestOf(claim)),
+    NotExpandable: () => seen('StorageClass').some((each) => !each.allowVolumeExpansion),
+    GitOpsWouldDelete: () => [...claims, ...sets].some(asked.isForcedByFlux),
+    InvalidRequest: () => [...claims, ...sets].some((o) => annotation(o, 'size')?.includes('lots')),
+    TooLarge: () => sizes.some((size) => size > Number(settings.maxSizeBytes ?? Infinity)),
+    NotAllowed: () =>
+      ['right', 'admission'].some((what) => faults.hasStruckSince(what, fromMs)) ||
+      sizes.some((size) => size > 500 * GIB) ||
+      !settings.allow.includes('template-sync'),
+    UnsafeRetention: () =>
+      sets.some((set) => set.spec.persistentVolumeClaimRetentionPolicy.whenDeleted === 'Delete') ||
+      claims.some(({ metadata }) => metadata.ownerReferences?.length > 0),
+    Overdue: () => claims.some(hasBeenPending) || faults.hasStruckSince('failed write', fromMs),
+    DiskFilling: () =>
+      claims.some(
+        (claim) =>
+          disks.usedShare(claim, DAY) >= 0.97 &&
+          moments.some((m) => asked.podsOf(claim, m).length > 0),
+      ),
+    UsageUnknown: () =>
+      faults.hasStruckSince('usage', fromMs) || faults.hasStruckSince('stale usage', fromMs),
+    RestoreFailed: () => wasAway() || wasMeddledWith(),
+    TemplateReverted: wasMeddledWith,
+    SetChanged: () =>
+      ['delete set', 'orphan set', 'delete pod', 'scale', 'roll out'].some(
+        (act) => run.journal.counts[`user: ${act}`],
+      ),
+  };
+}
