@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { hintKey } from '../../shared/core/hint.ts';
 import { successorOf } from '../../shared/core/set/successor.ts';
 import { spokenTime } from '../../shared/core/time.ts';
-import { setRecordSchema } from '../../shared/reconciler/set.ts';
+import { setRecordSchema } from '../../shared/reconciler/set-record.ts';
 import { read } from '../../shared/reconciler/store.ts';
 import { EXIT, Refused, type ExitCode } from '../exit.ts';
 import { CLUSTER_FLAGS, CLUSTER_HELP, readArguments, type Invocation } from '../flags.ts';

@@ -4,7 +4,7 @@ import { view } from '../core/kubernetes/meta.ts';
 import { statefulSetSchema, type StatefulSet } from '../core/kubernetes/statefulset.ts';
 import { possibleSetNames } from '../core/set/membership.ts';
 import { savedWhileAway } from '../core/set/recreation.ts';
-import { setRecordSchema } from './set.ts';
+import { setRecordSchema } from './set-record.ts';
 import { read, type StorePorts } from './store.ts';
 
 /** A set that is between its delete and its create still bounds and pauses its claims. */

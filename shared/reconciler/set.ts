@@ -1,62 +1,100 @@
 import assert from 'node:assert';
 import { z } from 'zod';
-import type { ObjectHint } from '../core/hint.ts';
+import { syncing } from '../core/findings/set.ts';
+import { hintKey, type ObjectHint } from '../core/hint.ts';
+import { eventAbout } from '../core/kubernetes/event.ts';
 import { anyObjectSchema, view } from '../core/kubernetes/meta.ts';
 import { OBSERVING, type Refusal } from '../core/kubernetes/refusal.ts';
-import { recordSchema, type Tracked } from '../core/record.ts';
+import type { StatefulSet } from '../core/kubernetes/statefulset.ts';
+import type { Tracked } from '../core/record.ts';
+import { absencePagesAtMs, owedSet } from '../core/set/absence.ts';
 import { decideSet } from '../core/set/decide.ts';
 import { requestFingerprint } from '../core/set/request.ts';
-import { setMemorySchema, type SetAction, type SetMemory } from '../core/set/snapshot.ts';
+import type { SetAction, SetMemory } from '../core/set/snapshot.ts';
 import { keepsSpec, managersPatch, successorOf } from '../core/set/successor.ts';
-import { digest } from '../core/text.ts';
+import { digest, errorText } from '../core/text.ts';
 import type { Ports } from '../ports.ts';
+import { reportAbsence } from './absent-sets.ts';
+import { ignoreLostRace } from './attempt.ts';
 import { onlyObserves } from './lease.ts';
 import { look, WRITE_PATIENCE_MS, type Sight } from './look.ts';
-import { observeSet } from './observe-set.ts';
+import { isPastDelete, observeSet } from './observe-set.ts';
 import { getOne } from './reading.ts';
+import { scopeOfSet, setRecordSchema } from './set-record.ts';
+import { read } from './store.ts';
+import { tried } from './tried.ts';
+
+export { setRecordSchema };
 
 const KIND = 'StatefulSet';
 const GONE_POLL_MS = 100;
 const MOST_GONE_POLLS = 80;
 
-export const setRecordSchema = recordSchema(setMemorySchema);
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
 
 const NO_NEW_WORK = { update: OBSERVING, rehearse: OBSERVING, orphan: OBSERVING };
 const NO_RESTORING = { standDown: OBSERVING, create: OBSERVING, restoreManagers: OBSERVING };
 
 export async function reconcileSet(hint: ObjectHint, ports: Ports): Promise<void> {
-  const { namespace, name } = hint;
-  const mayWrite = !(await onlyObserves(ports));
+  const observing = await tried(onlyObserves(ports));
+  const mayWrite = observing.ok && !observing.value;
+  let failure: string | undefined;
+  const noteFailure = (error: unknown): never => {
+    failure = errorText(error);
+    throw error;
+  };
 
   async function observe(record?: Tracked<SetMemory>): Promise<Sight<SetAction, SetMemory>> {
-    const snapshot = await observeSet(ports, hint, record?.memory ?? {});
-    const { set } = snapshot;
+    const snapshot = await observeSet(ports, hint, record?.memory ?? {}).catch(noteFailure);
+    const { set, memory, unread } = snapshot;
+    // Restoring does not depend on who holds the Lease. All else does.
+    if (!observing.ok && !isPastDelete(memory, set)) throw new Error(observing.problem);
     return {
-      // A set is known by its name: its UID changes with every re-creation.
-      scope: {
-        cluster: ports.settings.cluster,
-        subject: { kind: KIND, namespace, name },
-        identity: name,
-        set: { name, isShared: true },
-      },
+      scope: scopeOfSet(hint, ports.settings),
       bearer: set && { kind: KIND, object: set, answers: requestFingerprint(set) },
       decide: (refusals) => decideSet({ ...snapshot, refusals }),
-      perform: (action) => perform(action, hint, ports),
+      perform: (action) =>
+        unread?.set === undefined
+          ? perform(action, hint, ports)
+          : perform(action, hint, ports).catch(asFinalRefusal),
     };
   }
 
   // An installation that has lost the Lease still restores a set that only it has saved.
   const refusals = { ...(!mayWrite && NO_NEW_WORK), ...(ports.settings.observe && NO_RESTORING) };
-  await look(
-    { hint, schema: setRecordSchema, emptyMemory: {}, mayWrite, refusals, patienceMs, observe },
-    ports,
-  );
+  try {
+    await look(
+      { hint, schema: setRecordSchema, emptyMemory: {}, mayWrite, refusals, patienceMs, observe },
+      ports,
+    ).catch(noteFailure);
+  } finally {
+    // A missing permission ends the reconcile early too, without a throw.
+    if (failure !== undefined) await afterFailure(hint, ports, failure);
+  }
 }
 
-/** While a set is gone, its pods have no controller: that pages at once. */
+/** With the set unreadable, reading it again cannot explain a conflict or a lost reply. */
+function asFinalRefusal(error: unknown): Refusal {
+  return { kind: 'other', message: errorText(error) };
+}
+
+/** However the reconcile failed, a set that stays absent pages on time. */
+async function afterFailure(hint: ObjectHint, ports: Ports, cause: string): Promise<void> {
+  try {
+    const stored = await read(ports, hintKey(hint), setRecordSchema);
+    await reportAbsence(ports, hint, stored, cause).catch(ignoreLostRace);
+    const owed = stored.value && owedSet(stored.value.memory);
+    if (owed && ports.clock.nowMs() < absencePagesAtMs(owed)) {
+      await ports.timers.lookAgainAt(hint, absencePagesAtMs(owed));
+    }
+  } catch (error) {
+    ports.log.warn('Could not check for an absent StatefulSet', { cause: errorText(error) });
+  }
+}
+
+/** While a set is gone, its pods have no controller: no failure is waited out. */
 function patienceMs({ kind }: SetAction): number {
-  return kind === 'create' ? 0 : WRITE_PATIENCE_MS;
+  return kind === 'create' || kind === 'awaitGone' ? 0 : WRITE_PATIENCE_MS;
 }
 
 async function perform(
@@ -145,5 +183,19 @@ async function rehearse(
   const name = `${set.name.slice(0, 40)}-${digest(set.uid).slice(0, 8)}`;
   const admitted = await cluster.create(KIND, successorOf(saved, { name }), { dryRun: true });
   const message = "admission would change the new set's pod template or spec, and restart its pods";
-  return keepsSpec(saved, admitted) ? undefined : { kind: 'other', message };
+  if (!keepsSpec(saved, admitted)) return { kind: 'other', message };
+  await leaveEvent(set, ports);
+  return undefined;
+}
+
+/** The Event outlives the set, and tells `status` and `doctor` that the delete was ours. */
+async function leaveEvent(set: StatefulSet, { cluster, clock }: Ports): Promise<void> {
+  const { reason, message } = syncing();
+  const source = {
+    id: digest(set.uid, reason),
+    component: 'pvc-headroom',
+    type: 'Normal',
+  } as const;
+  const event = eventAbout(KIND, set, { ...source, reason, message, atMs: clock.nowMs() });
+  await tried(cluster.create('Event', event));
 }

@@ -17,6 +17,7 @@ import { errorText } from '../core/text.ts';
 import { SECOND_MS } from '../core/time.ts';
 import type { UsageReport } from '../core/usage/series.ts';
 import { ClusterRefusal, type Page } from '../ports.ts';
+import { checkAbsentSets } from './absent-sets.ts';
 import { ignoreLostRace, refusalIn } from './attempt.ts';
 import { audit } from './incidents.ts';
 import { renewLease } from './lease.ts';
@@ -44,6 +45,8 @@ export async function sweep(ports: SweepPorts, remainingMs: () => number): Promi
   const subject = { kind: 'Cluster', namespace: '', name: settings.cluster } as const;
   const scope = { cluster: settings.cluster, subject, identity: SWEEP_KEY };
 
+  // Beside the rest, so that a cluster which does not answer cannot delay this page.
+  const checkingSets = checkAbsentSets(ports, keys);
   try {
     const decision = await sweepCluster(ports, openKeys, memory, hasTime);
     await report(ports, { stored, decision, scope }).catch(ignoreLostRace);
@@ -54,6 +57,8 @@ export async function sweep(ports: SweepPorts, remainingMs: () => number): Promi
       await report(ports, { stored, decision: { findings, memory }, scope }).catch(ignoreLostRace);
     }
     throw error;
+  } finally {
+    await checkingSets;
   }
   metrics.record({ name: 'Sweeps' });
 

@@ -7,7 +7,7 @@ import type { SetMemory } from '../set/snapshot.ts';
 import { plain, shellWord, spokenList } from '../text.ts';
 import { kubectl, nameOfApplier, saying, type Finding } from './finding.ts';
 
-interface Named {
+export interface Named {
   namespace: string;
   name: string;
 }
@@ -138,6 +138,30 @@ export function notRestored(set: Named, words: string): Finding {
     message: `The set was deleted for its re-creation and cannot be created again; its pods run on with no controller: ${saying(words)}`,
     nextStep: `It is tried again with every sweep. To restore it yourself from the saved manifest: ${restoreCommand(set)}`,
     standsAlone: true,
+  };
+}
+
+export function mayBeAbsent(set: Named, words: string): Finding {
+  return {
+    ...notRestored(set, words),
+    message: `The StatefulSet was being re-created and cannot be read, so it may be deleted and its pods may have no controller: ${saying(words)}`,
+  };
+}
+
+export function deletedByUnknown(set: Named, words: string): Finding {
+  return {
+    ...notRestored(set, words),
+    message: `The StatefulSet is absent since its re-creation began. It is not created again yet, because someone else may have deleted it: ${saying(words)}`,
+  };
+}
+
+/** From the cluster alone, an orphan delete by a person looks the same as ours. */
+export function seenAbsent(set: Named, podCount: number): Finding {
+  const pods = podCount === 1 ? '1 pod runs' : `${podCount} pods run`;
+  return {
+    reason: 'RestoreFailed',
+    message: `The StatefulSet was deleted without its pods and has not been created again${podCount === 0 ? '' : `; ${pods} with no controller`}.`,
+    nextStep: `If someone deleted it with --cascade=orphan, apply its manifest again. If template-sync deleted it, restore it: ${restoreCommand(set)}`,
   };
 }
 

@@ -21,6 +21,8 @@ const savedSetSchema = z.object({
   podUids: z.array(z.string()),
   revisionUids: z.array(z.string()),
   savedAtMs: z.number(),
+  /** When the orphan delete was known to have landed. It stands in for lists that cannot be read. */
+  orphanedAtMs: z.number().optional(),
   /** When a write of ours first showed that the successor exists. It is created only once. */
   succeededAtMs: z.number().optional(),
 });
@@ -65,6 +67,8 @@ export interface SetSnapshot {
   pods: readonly Pod[];
   revisions: readonly Meta[];
   gitOps: GitOps | undefined;
+  /** Why each of these could not be read after the delete. It is then unknown, not absent. */
+  unread?: Partial<Record<'set' | 'pods' | 'revisions', string>>;
 }
 
 export type LiveSetSnapshot = SetSnapshot & { set: StatefulSet };
