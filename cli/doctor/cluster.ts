@@ -4,7 +4,7 @@ import { storageClassSchema } from '../../shared/core/kubernetes/storage.ts';
 import { LEASE } from '../../shared/core/lease.ts';
 import { isoTime } from '../../shared/core/time.ts';
 import { getOne, listAll, type Reader } from '../../shared/reconciler/reading.ts';
-import { silenceOf, type Deployment } from '../reading/deployment.ts';
+import { HOW_TO_ACT, onlyObserving, silenceOf, type Deployment } from '../reading/deployment.ts';
 import type { Survey } from '../reading/inventory.ts';
 import { counted, fromNow } from '../wording.ts';
 import type { Diagnosis } from './check.ts';
@@ -57,6 +57,8 @@ export function lastSweep(deployment: Deployment, nowMs: number): Diagnosis {
   switch (heartbeat) {
     case 'fresh':
       return { result: 'ok', message: `${fromNow(isoTime(sweptAtMs), nowMs)}, by ${holder}.` };
+    case 'observing':
+      return { result: 'warning', message: onlyObserving(deployment), fix: HOW_TO_ACT };
     case 'unknown':
       return { result: 'skipped', message: `You may not read the Lease in ${LEASE.namespace}.` };
     case 'stopped': {
@@ -64,7 +66,7 @@ export function lastSweep(deployment: Deployment, nowMs: number): Diagnosis {
       return { result: 'problem', message: silenceOf(deployment, nowMs), fix };
     }
     case 'none': {
-      const fix = `Deploy pvc-headroom, or run "headroom serve". One that only observes, or finds no namespace ${LEASE.namespace}, leaves no heartbeat.`;
+      const fix = `Deploy pvc-headroom, or run "headroom serve". One that finds no namespace ${LEASE.namespace} leaves no heartbeat.`;
       return { result: 'problem', message: silenceOf(deployment, nowMs), fix };
     }
   }

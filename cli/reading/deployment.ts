@@ -1,23 +1,29 @@
 import { LEASE, leaseSchema } from '../../shared/core/lease.ts';
+import { plain } from '../../shared/core/text.ts';
 import { spokenDuration } from '../../shared/core/time.ts';
 import { ClusterRefusal } from '../../shared/ports.ts';
 import { getOne, type Reader } from '../../shared/reconciler/reading.ts';
 
 /** What the Lease tells of whoever looks after the cluster. */
 export interface Deployment {
-  /** `unknown` to a user who may not read the Lease. */
-  heartbeat: 'fresh' | 'stopped' | 'none' | 'unknown';
+  /** `unknown` to a user who may not read the Lease. `observing` runs, but acts on nothing. */
+  heartbeat: 'fresh' | 'observing' | 'stopped' | 'none' | 'unknown';
+  /** The installation that left the heartbeat. */
   holder?: string | undefined;
   sweptAtMs?: number;
 }
+
+export const HOW_TO_ACT =
+  'To make it act, deploy it with --param=observe=false, or run "headroom serve" without --observe and HEADROOM_OBSERVE.';
 
 export async function readDeployment(cluster: Reader, nowMs: number): Promise<Deployment> {
   try {
     const lease = await getOne(cluster, LEASE, leaseSchema);
     if (lease === undefined) return { heartbeat: 'none' };
-    const { holder, renewedAtMs, freshUntilMs } = lease;
-    const isFresh = holder !== undefined && nowMs < freshUntilMs;
-    return { heartbeat: isFresh ? 'fresh' : 'stopped', holder, sweptAtMs: renewedAtMs };
+    const holder = lease.holder ?? lease.observer;
+    const isRunning = holder !== undefined && nowMs < lease.freshUntilMs;
+    const running = lease.holder === undefined ? 'observing' : 'fresh';
+    return { heartbeat: isRunning ? running : 'stopped', holder, sweptAtMs: lease.renewedAtMs };
   } catch (error) {
     if (error instanceof ClusterRefusal) return { heartbeat: 'unknown' };
     throw error;
@@ -28,8 +34,14 @@ export function mayBeAnswering({ heartbeat }: Deployment): boolean {
   return heartbeat === 'fresh' || heartbeat === 'unknown';
 }
 
-/** Why we think that nothing looks after the cluster. */
-export function silenceOf({ sweptAtMs }: Deployment, nowMs: number): string {
+export function onlyObserving({ holder = '' }: Deployment): string {
+  return `The deployment ${plain(holder, 250)} is running, but only observes: it acts on no request and writes no status.`;
+}
+
+/** Why we think that nothing acts on the cluster. */
+export function silenceOf(deployment: Deployment, nowMs: number): string {
+  const { heartbeat, sweptAtMs } = deployment;
+  if (heartbeat === 'observing') return `${onlyObserving(deployment)} ${HOW_TO_ACT}`;
   const sign =
     sweptAtMs === undefined
       ? 'the cluster has no heartbeat from one'

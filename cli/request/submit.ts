@@ -77,7 +77,8 @@ export async function submit(session: Session, submission: Submission): Promise<
   // The request is made, so failing to read the Lease is no failure of the command.
   const deployment = await readDeployment(cluster, Date.now()).catch(() => undefined);
   if (deployment && !mayBeAnswering(deployment) && plans.some(hasWorkLeft)) {
-    terminal.note(`${silenceOf(deployment, Date.now())} The request stands until one does.`);
+    const until = deployment.heartbeat === 'observing' ? 'then' : 'one does';
+    terminal.note(`${silenceOf(deployment, Date.now())} The request stands until ${until}.`);
   }
   report(changes.length > 0 ? 'requested' : 'unchanged');
   return EXIT.done;

@@ -80,9 +80,12 @@ async function follow(
       if (progress.every(({ outcome }) => outcome !== 'waiting')) break;
 
       const isIgnored = progress.some(({ reason }) => reason === UNANSWERED);
+      const isObserving = deployment.heartbeat === 'observing';
+      if (isObserving) noteOnce('observing', silenceOf(deployment, Date.now()));
       if (isIgnored && !isAnswered) {
-        noteOnce('silence', silenceOf(deployment, Date.now()));
-        if (elapsedMs >= SWEPT_WITHIN_MS) stopping.abort('No deployment has answered.');
+        const why = isObserving ? 'The deployment only observes.' : 'No deployment has answered.';
+        if (!isObserving) noteOnce('silence', silenceOf(deployment, Date.now()));
+        if (elapsedMs >= SWEPT_WITHIN_MS) stopping.abort(why);
       } else if (isIgnored && elapsedMs >= SWEPT_WITHIN_MS) {
         const doctor = suggest('doctor');
         noteOnce('silence', `No deployment is answering this request. To see why: ${doctor}`);

@@ -1,13 +1,18 @@
 import { z } from 'zod';
+import { PREFIX } from './annotations.ts';
 import { metaSchema, timestamp } from './kubernetes/meta.ts';
 import { SECOND_MS } from './time.ts';
 
 /** The sweep's heartbeat, which names the installation that looks after the cluster. */
 export const LEASE = { kind: 'Lease', namespace: 'pvc-headroom', name: 'pvc-headroom' } as const;
 
+/** Names an installation that only observes. It renews the Lease without holding it. */
+export const OBSERVER_KEY = `${PREFIX}observer`;
+
 export interface Lease {
   resourceVersion: string;
   holder: string | undefined;
+  observer: string | undefined;
   renewedAtMs: number;
   freshUntilMs: number;
 }
@@ -28,6 +33,7 @@ export const leaseSchema = z
     return {
       resourceVersion: metadata.resourceVersion,
       holder: spec.holderIdentity === '' ? undefined : (spec.holderIdentity ?? undefined),
+      observer: metadata.annotations[OBSERVER_KEY],
       renewedAtMs,
       freshUntilMs: renewedAtMs + spec.leaseDurationSeconds * SECOND_MS,
     };

@@ -1,4 +1,5 @@
-import { isHeldByAnother, LEASE, leaseSchema, type Lease } from '../core/lease.ts';
+import { isHeldByAnother, LEASE, leaseSchema, OBSERVER_KEY, type Lease } from '../core/lease.ts';
+import { errorText } from '../core/text.ts';
 import { SECOND_MS } from '../core/time.ts';
 import { ClusterRefusal, type Ports } from '../ports.ts';
 import { getOne } from './reading.ts';
@@ -15,42 +16,71 @@ export async function onlyObserves(ports: LeasePorts): Promise<boolean> {
   return isHeldByAnother(await readLease(ports), settings.installation, clock.nowMs());
 }
 
-/** Resolves with the other installation that holds it, if one does. */
+/** Leaves the heartbeat. Resolves with the other installation that keeps us from acting, if any. */
 export async function renewLease(ports: LeasePorts): Promise<string | undefined> {
-  const { cluster, clock, settings, log } = ports;
-  if (settings.observe) return undefined;
+  if (!ports.settings.observe) return renewUnlessHeld(ports);
+  // An observer's heartbeat only informs the command line, so its failure does not fail the sweep.
+  await renewUnlessHeld(ports).catch((error: unknown) => {
+    ports.log.warn('No heartbeat: the Lease could not be renewed', { cause: errorText(error) });
+  });
+  return undefined;
+}
+
+async function renewUnlessHeld(ports: LeasePorts, isRetry = false): Promise<string | undefined> {
+  const { clock, settings, log } = ports;
   const lease = await readLease(ports);
   if (isHeldByAnother(lease, settings.installation, clock.nowMs())) return lease?.holder;
-
-  const durationMs = Math.max(MISSED_SWEEPS * settings.sweepEveryMs, SHORTEST_LEASE_MS);
-  const spec = {
-    holderIdentity: settings.installation,
-    leaseDurationSeconds: Math.ceil(durationMs / SECOND_MS),
-    // The API wants microseconds.
-    renewTime: new Date(clock.nowMs()).toISOString().replace('Z', '000Z'),
-  };
-  const { kind, ...metadata } = LEASE;
   try {
-    await (lease
-      ? cluster.patch(LEASE, { metadata: { resourceVersion: lease.resourceVersion }, spec })
-      : cluster.create(kind, { apiVersion: 'coordination.k8s.io/v1', kind, metadata, spec }));
+    await writeHeartbeat(ports, lease);
   } catch (error) {
     if (!(error instanceof ClusterRefusal)) throw error;
-    // A conflict is another sweep's renewal, and the next sweep sees whose.
     if (error.status !== 409) {
       log.warn('No heartbeat: the namespace pvc-headroom and its Role must exist', {
         cause: error.message,
       });
+    } else if (!settings.observe && !isRetry) {
+      // The other writer may be an observer, which must not keep us from taking the Lease.
+      return renewUnlessHeld(ports, true);
     }
   }
   return undefined;
 }
 
-/** Lets another installation take over at once. */
+async function writeHeartbeat(ports: LeasePorts, lease: Lease | undefined): Promise<void> {
+  const { cluster, clock, settings } = ports;
+  const { observe, installation } = settings;
+  const durationMs = Math.max(MISSED_SWEEPS * settings.sweepEveryMs, SHORTEST_LEASE_MS);
+  const times = {
+    leaseDurationSeconds: Math.ceil(durationMs / SECOND_MS),
+    // The API wants microseconds.
+    renewTime: new Date(clock.nowMs()).toISOString().replace('Z', '000Z'),
+  };
+  const annotations = { [OBSERVER_KEY]: observe ? installation : null };
+  if (lease) {
+    await cluster.patch(LEASE, {
+      metadata: { resourceVersion: lease.resourceVersion, annotations },
+      spec: { ...times, holderIdentity: observe ? null : installation },
+    });
+    return;
+  }
+  const { kind, ...metadata } = LEASE;
+  await cluster.create(kind, {
+    apiVersion: 'coordination.k8s.io/v1',
+    kind,
+    metadata: observe ? { ...metadata, annotations } : metadata,
+    spec: observe ? times : { ...times, holderIdentity: installation },
+  });
+}
+
+/** Ends our heartbeat, and lets another installation take over at once. */
 export async function releaseLease(ports: LeasePorts): Promise<void> {
-  const lease = ports.settings.observe ? undefined : await readLease(ports);
-  if (lease?.holder !== ports.settings.installation) return;
-  const metadata = { resourceVersion: lease.resourceVersion };
+  const lease = await readLease(ports);
+  if (lease === undefined || (lease.holder ?? lease.observer) !== ports.settings.installation)
+    return;
+  const metadata = {
+    resourceVersion: lease.resourceVersion,
+    annotations: { [OBSERVER_KEY]: null },
+  };
   await ports.cluster.patch(LEASE, { metadata, spec: { holderIdentity: null } });
 }
 
