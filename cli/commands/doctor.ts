@@ -1,5 +1,6 @@
 import { parseWith } from '../../shared/core/parsed.ts';
 import { TOPICS } from '../../shared/runtime/config-variables.ts';
+import { statefulSets } from '../doctor/absent-sets.ts';
 import { examine, type Check, type Diagnosis } from '../doctor/check.ts';
 import { exporter, lastSweep, storageClasses } from '../doctor/cluster.ts';
 import { subscribers, testPage, type Topic } from '../doctor/pages.ts';
@@ -15,8 +16,8 @@ import { openSession, type Session } from '../session.ts';
 import type { Terminal, Tint } from '../terminal.ts';
 
 export const help = `Checks your access, the shipped roles, the StorageClasses, the event exporter,
-the last sweep, the table and who gets the pages. Each finding has its fix.
-It exits with 3 if there is a problem.
+the last sweep, absent StatefulSets, the table and who gets the pages.
+Each finding has its fix. It exits with 3 if there is a problem.
 
 Usage: headroom doctor [flags]
 
@@ -60,7 +61,7 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   const records = await openRecords(flags, invocation.env);
   const session = openSession(invocation, flags);
 
-  const { checks, deployment } = await examineCluster(session);
+  const { checks, deployment } = await examineCluster(session, records);
   checks.push(
     ...(await examine('table', () => table(records, deployment), FIXES.table)),
     ...(await examine('pages', () => pages(topic, deployment), FIXES.pages)),
@@ -78,17 +79,22 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
 
 async function examineCluster(
   session: Session,
+  records: Records | undefined,
 ): Promise<{ checks: Check[]; deployment?: Deployment }> {
   const { cluster } = session;
   const access = await examine('access', () => userRights(session), FIXES.access);
   if (access.some(({ result }) => result === 'problem')) return { checks: access };
-  const survey = new Inventory(cluster, undefined).survey();
+  const inventory = new Inventory(cluster, undefined);
+  const survey = inventory.survey();
   const deployment = readDeployment(cluster, Date.now());
   const others = await Promise.all([
     examine('roles', async () => shippedRoles(cluster, await survey)),
     examine('classes', async () => storageClasses(cluster, await survey)),
     examine('exporter', () => exporter(cluster)),
     examine('sweep', async () => [lastSweep(await deployment, Date.now())]),
+    examine('sts', async () =>
+      statefulSets(cluster, await survey, inventory.hidden, records, Date.now()),
+    ),
   ]);
   const checks = [...access, ...others.flat()];
   return { checks, deployment: await deployment.catch(() => undefined) };

@@ -5,8 +5,11 @@ import { statefulSetSchema, type StatefulSet } from '../../shared/core/kubernete
 import { formatSize, largest, roundUpToGi } from '../../shared/core/quantity.ts';
 import type { State } from '../../shared/core/reasons.ts';
 import { policyOfSet, setNeedsLook } from '../../shared/core/set/decide.ts';
+import type { AbsentSet } from '../../shared/core/set/traces.ts';
+import { statusFrom } from '../../shared/core/status.ts';
 import { EXIT, Refused, type ExitCode } from '../exit.ts';
 import { CLUSTER_FLAGS, CLUSTER_HELP, readArguments, SWITCH, type Invocation } from '../flags.ts';
+import { findAbsentSets, type Absences } from '../reading/absent-sets.ts';
 import { mayBeAnswering, readDeployment, silenceOf } from '../reading/deployment.ts';
 import { Inventory, type Survey } from '../reading/inventory.ts';
 import { readUsage, USAGE_FLAGS, USAGE_HELP, useOf, type Use } from '../reading/usage.ts';
@@ -70,13 +73,19 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
     inventory.survey(),
     readUsage(session, flags),
   ]);
+  const showsSets = (target?.kind ?? kind) !== 'PersistentVolumeClaim';
+  const absences: Absences =
+    showsSets && !inventory.hidden.has('StatefulSet')
+      ? await findAbsentSets(session.cluster, survey, Date.now())
+      : { sets: [] };
+  const absent = absences.sets.filter((set) => (target ? set.name === target.name : set.mayBeOurs));
   const { glances, sets } = target
-    ? await narrowedTo(session, survey, target)
+    ? await narrowedTo(session, survey, target, absent.length > 0)
     : ofKind(survey, kind);
   const isAnswered = mayBeAnswering(deployment);
-  const busySets = sets.filter(
-    (set) => target ?? setNeedsLook({ set, policy: policyOfSet(set, survey.classes) }),
-  );
+  const busySets = sets
+    .filter((set) => !absent.some((a) => a.namespace === set.namespace && a.name === set.name))
+    .filter((set) => target ?? setNeedsLook({ set, policy: policyOfSet(set, survey.classes) }));
   const showsSettled = flags.all === true || target !== undefined;
   const busyClaims = glances
     .map((glance) => withUsage?.(glance) ?? glance)
@@ -85,7 +94,7 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
     ...busySets.map((set) => setRow(inventory, set, isAnswered)),
     ...busyClaims.map((glance) => claimRow(inventory, glance, isAnswered)),
   ]);
-  const items = rows
+  const items = [...absent.map(absentRow), ...rows]
     .flatMap((row) => (row && (showsSettled || row.state !== 'done') ? row : []))
     .sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state));
 
@@ -102,6 +111,7 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   if (!isAnswered) terminal.note(silenceOf(deployment, Date.now()));
   const blindSpots = inventory.blindSpots();
   if (blindSpots !== undefined) terminal.note(blindSpots);
+  if (absences.doubt !== undefined) terminal.note(absences.doubt);
   return EXIT.done;
 }
 
@@ -116,10 +126,11 @@ async function narrowedTo(
   session: Session,
   { glances }: Survey,
   target: Target,
+  isAbsent: boolean,
 ): Promise<Pick<Survey, 'glances' | 'sets'>> {
   if (target.kind === 'StatefulSet') {
     return {
-      sets: [await getTarget(session, target, statefulSetSchema)],
+      sets: isAbsent ? [] : [await getTarget(session, target, statefulSetSchema)],
       glances: glances.filter(({ intent }) => intent.membership?.set.name === target.name),
     };
   }
@@ -148,6 +159,11 @@ async function setRow(
 ): Promise<Row | undefined> {
   const verdict = await setVerdict(inventory, set, isAnswered);
   return verdict && { kind: 'StatefulSet', namespace: set.namespace, name: set.name, ...verdict };
+}
+
+function absentRow({ namespace, name, finding }: AbsentSet): Row {
+  const { since, answers, ...status } = statusFrom(finding, undefined, [], 0);
+  return { kind: 'StatefulSet', namespace, name, ...status, source: 'cluster' };
 }
 
 function showRows(terminal: Terminal, rows: readonly Row[], isEverywhere: boolean): void {
