@@ -23,7 +23,7 @@ Flags:
   --sweep-every DURATION   By default 60s
   --ec2                    Ask EC2 about volumes, with the standard AWS settings
   --prometheus-url URL     Grow by usage, with figures from there
-  --observe                Decide and report, but write nothing to the cluster
+  --observe                Decide and report, but write only a heartbeat
   --context NAME           By default the current one
   --kubeconfig FILE        By default $KUBECONFIG, or ~/.kube/config
 `;
@@ -60,8 +60,9 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   const stopSignal = nextStopSignal();
   const { startServer } = await import('../../infra/local/serve/server.ts');
   const server = await startServer(options);
-  await stopSignal;
+  const failure = await Promise.race([stopSignal, server.failed]);
   await server.stop();
+  if (failure) throw failure;
   return EXIT.done;
 }
 
@@ -72,11 +73,11 @@ function parsePort(text: string): Parsed<number> {
 }
 
 /** A second signal finds no listener, and ends the process at once. */
-function nextStopSignal(): Promise<void> {
+function nextStopSignal(): Promise<undefined> {
   return new Promise((resolve) => {
     const stop = (): void => {
       process.off('SIGINT', stop).off('SIGTERM', stop);
-      resolve();
+      resolve(undefined);
     };
     process.on('SIGINT', stop).on('SIGTERM', stop);
   });

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { Level } from 'level';
 import { z } from 'zod';
 import { parseJsonWith } from '../../../shared/core/parsed.ts';
 import { errorText } from '../../../shared/core/text.ts';
-import { writeWhole } from './whole-file.ts';
+import { flushToDisk, writeDurably } from './whole-file.ts';
 
 const FORMAT = 1;
 const identitySchema = z.object({
@@ -17,6 +17,8 @@ const lockedSchema = z.object({ cause: z.object({ code: z.literal('LEVEL_LOCKED'
 export interface DataDir {
   /** The same from one start to the next, so that a restart finds its own Lease. */
   installation: string;
+  /** Whether a server has run here before, so that a missing table is a lost one. */
+  hasBeenUsed: boolean;
   release(): Promise<void>;
 }
 
@@ -24,7 +26,9 @@ export interface DataDir {
 export async function takeDataDir(path: string): Promise<DataDir> {
   const lock = await takeLock(path);
   try {
-    return { installation: installationOf(path), release: () => lock.close() };
+    // These are made after the table. The identity is made before it, so it proves nothing.
+    const hasBeenUsed = ['queue', 'timers'].some((name) => existsSync(join(path, name)));
+    return { installation: installationOf(path), hasBeenUsed, release: () => lock.close() };
   } catch (error) {
     await lock.close();
     throw error;
@@ -51,7 +55,8 @@ async function takeLock(path: string): Promise<Level> {
 function installationOf(path: string): string {
   const file = join(path, 'installation.json');
   if (!existsSync(file)) {
-    writeWhole(file, JSON.stringify({ format: FORMAT, installation: `serve-${randomUUID()}` }));
+    writeDurably(file, JSON.stringify({ format: FORMAT, installation: `serve-${randomUUID()}` }));
+    flushToDisk(dirname(resolve(path)));
   }
   const identity = parseJsonWith(identitySchema, readFileSync(file, 'utf8'));
   if (identity.ok) return identity.value.installation;

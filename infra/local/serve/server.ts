@@ -13,6 +13,7 @@ import { errorText } from '../../../shared/core/text.ts';
 import { DAY_MS, MINUTE_MS, SECOND_MS } from '../../../shared/core/time.ts';
 import type { Ports } from '../../../shared/ports.ts';
 import { releaseLease } from '../../../shared/reconciler/lease.ts';
+import { reportReachability } from '../../../shared/reconciler/reachability.ts';
 import {
   CONFIG,
   readConfig,
@@ -55,6 +56,8 @@ export interface ServeOptions {
 
 export interface RunningServer {
   url: string;
+  /** Resolves, with the path and the fix, if the table fails. The server then stops by itself. */
+  failed: Promise<Error>;
   /** Finishes the work in hand, keeps the rest for the next start, and gives up the Lease. */
   stop(): Promise<void>;
 }
@@ -67,14 +70,20 @@ export async function startServer(options: ServeOptions): Promise<RunningServer>
   let stopping: Promise<void> | undefined;
   const stop = (): Promise<void> => (stopping ??= undoInReverse(started));
   try {
-    return { url: await start(options, (undo) => started.push(undo)), stop };
+    const { url, failed } = await start(options, (undo) => started.push(undo));
+    // Whoever calls `stop` gets its outcome.
+    failed.then(stop).catch(() => undefined);
+    return { url, failed, stop };
   } catch (error) {
     await stop();
     throw error;
   }
 }
 
-async function start(options: ServeOptions, onStop: (undo: Undo) => void): Promise<string> {
+async function start(
+  options: ServeOptions,
+  onStop: (undo: Undo) => void,
+): Promise<Omit<RunningServer, 'stop'>> {
   const { dataDir, sweepEveryMs = DEFAULT_SETTINGS.sweepEveryMs } = options;
   const config = readConfig(CONFIG.serve, options.environment);
   const cluster = clusterFromKubeconfig({ file: options.kubeconfig, context: options.context });
@@ -91,7 +100,9 @@ async function start(options: ServeOptions, onStop: (undo: Undo) => void): Promi
 
   const directory = await takeDataDir(dataDir);
   onStop(() => directory.release());
-  const store = await startEmbeddedTable(join(dataDir, 'table'));
+  const store = await startEmbeddedTable(join(dataDir, 'table'), {
+    mustExist: directory.hasBeenUsed,
+  });
   onStop(() => store.stop());
   const queue = new DurableQueue(dataDir, log);
   const timers = new DurableTimers(dataDir, queue.lane('urgent'), log);
@@ -129,19 +140,19 @@ async function start(options: ServeOptions, onStop: (undo: Undo) => void): Promi
   onStop(() => queue.stop());
   onStop(repeat(DAY_MS, () => store.tidy(), logged('Could not tidy the table')));
   const sweep = sweepHandler(portsIn('routine'));
-  // The handler has logged its own failure.
   onStop(
     repeat(
       sweepEveryMs,
-      () => sweep({}, lambdaContext('sweep', SWEEP_TIMEOUT_MS)),
-      () => undefined,
+      () =>
+        reportReachability(portsIn('routine'), sweep({}, lambdaContext('sweep', SWEEP_TIMEOUT_MS))),
+      logged('Could not report on the sweep'),
     ),
   );
   onStop(() => close(server));
 
   const { installation, observe } = settings;
   log.info('Listening', { url, cluster: settings.cluster, installation, observe });
-  return url;
+  return { url, failed: store.failed };
 }
 
 /** The hints that a look sends stay in its lane: a Job's event is as urgent for its claims. */
