@@ -36,6 +36,7 @@ export const STATE_OF_REASON = {
   RestoreFailed: 'blocked',
   TemplateReverted: 'blocked',
   DiskFilling: 'blocked',
+  ClusterUnreachable: 'blocked',
 
   Done: 'done',
   SetChanged: 'done',

@@ -36,7 +36,7 @@ const MUTANTS: (Mutation & { name: string; breaks: RegExp })[] = [
   {
     name: 'a set restored although a person deleted it',
     file: 'shared/core/set/recreation.ts',
-    find: 'succeededAtMs === undefined && controllers.includes(undefined)',
+    find: 'succeededAtMs === undefined && isOurDelete',
     replace: 'true',
     breaks: /stays deleted/,
   },
