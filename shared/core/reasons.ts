@@ -39,6 +39,7 @@ export const STATE_OF_REASON = {
   RestoreFailed: 'blocked',
   TemplateReverted: 'blocked',
   DiskFilling: 'blocked',
+  ClusterUnreachable: 'blocked',
 
   Done: 'done',
   SetChanged: 'done',
