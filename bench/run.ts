@@ -7,6 +7,7 @@ const BENCHES: Record<string, () => Promise<void>> = {
   statefulset: async () => (await import('./scale/statefulset.ts')).benchStatefulSet(),
   sweep: async () => (await import('./scale/sweep.ts')).benchSweep(),
   throttling: async () => (await import('./scale/throttling.ts')).benchThrottling(),
+  'hand-over': async () => (await import('./hand-over.ts')).benchHandOver(),
   serve: async () => (await import('./scale/serve.ts')).benchServe(),
 };
 

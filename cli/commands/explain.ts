@@ -2,7 +2,7 @@ import { GI } from '../../shared/core/quantity.ts';
 import { spokenList } from '../../shared/core/text.ts';
 import { EXIT, Refused, type ExitCode } from '../exit.ts';
 import { CLUSTER_FLAGS, CLUSTER_HELP, readArguments, SWITCH, type Invocation } from '../flags.ts';
-import { mayBeAnswering, readDeployment, silenceOf } from '../reading/deployment.ts';
+import { presenceOf, readDeployment, silenceOf } from '../reading/deployment.ts';
 import { explain, type Explanation } from '../reading/explanation.ts';
 import { Inventory } from '../reading/inventory.ts';
 import { readUsage, USAGE_FLAGS, USAGE_HELP, type Use } from '../reading/usage.ts';
@@ -48,8 +48,8 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   ]);
   const glance = glances.find(({ claim }) => claim.name === target.name);
   if (glance === undefined) throw noSuchTarget(session, target);
-  const isAnswered = mayBeAnswering(deployment);
-  const sources = { inventory, isAnswered, records, asksEc2: flags.ec2 === true };
+  const presence = presenceOf(deployment);
+  const sources = { inventory, presence, records, asksEc2: flags.ec2 === true };
   const explanation = await explain(withUsage?.(glance) ?? glance, sources);
 
   if (session.wantsJson) terminal.json(explanation);
@@ -62,7 +62,7 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   ].flat();
   if (unasked.length > 0) terminal.note(`Left out: ${spokenList(unasked)}.`);
   for (const sentence of explanation.leftOut) terminal.note(sentence);
-  if (!isAnswered) terminal.note(silenceOf(deployment, Date.now()));
+  if (presence !== 'acting') terminal.note(silenceOf(deployment, Date.now()));
   return EXIT.done;
 }
 

@@ -1,6 +1,7 @@
 import { presentBytes } from '../../shared/core/claim/intent.ts';
 import { needsLook } from '../../shared/core/claim/needs.ts';
 import type { Glance } from '../../shared/core/claim/snapshot.ts';
+import { committedBytes } from '../../shared/core/kubernetes/claim.ts';
 import { statefulSetSchema, type StatefulSet } from '../../shared/core/kubernetes/statefulset.ts';
 import { formatSize, largest, roundUpToGi } from '../../shared/core/quantity.ts';
 import type { State } from '../../shared/core/reasons.ts';
@@ -10,7 +11,7 @@ import { statusFrom } from '../../shared/core/status.ts';
 import { EXIT, Refused, type ExitCode } from '../exit.ts';
 import { CLUSTER_FLAGS, CLUSTER_HELP, readArguments, SWITCH, type Invocation } from '../flags.ts';
 import { findAbsentSets, type Absences } from '../reading/absent-sets.ts';
-import { mayBeAnswering, readDeployment, silenceOf } from '../reading/deployment.ts';
+import { presenceOf, readDeployment, silenceOf, type Presence } from '../reading/deployment.ts';
 import { Inventory, type Survey } from '../reading/inventory.ts';
 import { readUsage, USAGE_FLAGS, USAGE_HELP, useOf, type Use } from '../reading/usage.ts';
 import { claimVerdict, setVerdict, type Verdict } from '../reading/verdict.ts';
@@ -82,7 +83,7 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   const { glances, sets } = target
     ? await narrowedTo(session, survey, target, absent.length > 0)
     : ofKind(survey, kind);
-  const isAnswered = mayBeAnswering(deployment);
+  const presence = presenceOf(deployment);
   const busySets = sets
     .filter((set) => !absent.some((a) => a.namespace === set.namespace && a.name === set.name))
     .filter((set) => target ?? setNeedsLook({ set, policy: policyOfSet(set, survey.classes) }));
@@ -91,8 +92,8 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
     .map((glance) => withUsage?.(glance) ?? glance)
     .filter((glance) => showsSettled || needsLook(glance));
   const rows = await Promise.all([
-    ...busySets.map((set) => setRow(inventory, set, isAnswered)),
-    ...busyClaims.map((glance) => claimRow(inventory, glance, isAnswered)),
+    ...busySets.map((set) => setRow(inventory, set, presence)),
+    ...busyClaims.map((glance) => claimRow(inventory, glance, presence)),
   ]);
   const items = [...absent.map(absentRow), ...rows]
     .flatMap((row) => (row && (showsSettled || row.state !== 'done') ? row : []))
@@ -108,7 +109,7 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
     const among = `${counted(glances.length, 'claim')} in ${place}`;
     terminal.say(`Nothing is growing, waiting or blocked (${among}).`);
   }
-  if (!isAnswered) terminal.note(silenceOf(deployment, Date.now()));
+  if (presence !== 'acting') terminal.note(silenceOf(deployment, Date.now()));
   const blindSpots = inventory.blindSpots();
   if (blindSpots !== undefined) terminal.note(blindSpots);
   if (absences.doubt !== undefined) terminal.note(absences.doubt);
@@ -139,15 +140,17 @@ async function narrowedTo(
   return { sets: [], glances: [glance] };
 }
 
-async function claimRow(inventory: Inventory, glance: Glance, isAnswered: boolean): Promise<Row> {
+async function claimRow(inventory: Inventory, glance: Glance, presence: Presence): Promise<Row> {
   const { claim, intent } = glance;
   return {
     kind: 'PersistentVolumeClaim',
     namespace: claim.namespace,
     name: claim.name,
     have: claim.isBound ? formatSize(claim.capacityBytes) : undefined,
-    want: formatSize(largest(presentBytes(claim), roundUpToGi(intent.wantedBytes ?? 0n))),
-    ...(await claimVerdict(inventory, glance, isAnswered)),
+    want: formatSize(
+      largest(presentBytes(claim), committedBytes(claim), roundUpToGi(intent.wantedBytes ?? 0n)),
+    ),
+    ...(await claimVerdict(inventory, glance, presence)),
     use: useOf(glance, Date.now()),
   };
 }
@@ -155,9 +158,9 @@ async function claimRow(inventory: Inventory, glance: Glance, isAnswered: boolea
 async function setRow(
   inventory: Inventory,
   set: StatefulSet,
-  isAnswered: boolean,
+  presence: Presence,
 ): Promise<Row | undefined> {
-  const verdict = await setVerdict(inventory, set, isAnswered);
+  const verdict = await setVerdict(inventory, set, presence);
   return verdict && { kind: 'StatefulSet', namespace: set.namespace, name: set.name, ...verdict };
 }
 

@@ -30,8 +30,16 @@ export async function readDeployment(cluster: Reader, nowMs: number): Promise<De
   }
 }
 
-export function mayBeAnswering({ heartbeat }: Deployment): boolean {
-  return heartbeat === 'fresh' || heartbeat === 'unknown';
+/** What to expect of a deployment. One that we may not see is taken to act. */
+export type Presence = 'acting' | 'observing' | 'absent';
+
+export function presenceOf({ heartbeat }: Deployment): Presence {
+  if (heartbeat === 'observing') return heartbeat;
+  return heartbeat === 'fresh' || heartbeat === 'unknown' ? 'acting' : 'absent';
+}
+
+export function mayBeAnswering(deployment: Deployment): boolean {
+  return presenceOf(deployment) === 'acting';
 }
 
 export function onlyObserving({ holder = '' }: Deployment): string {

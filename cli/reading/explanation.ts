@@ -1,15 +1,20 @@
 import { currentFailure } from '../../shared/core/claim/expansion.ts';
 import { latestFailure, nodeError } from '../../shared/core/claim/failure.ts';
 import { volumeTypeOf } from '../../shared/core/claim/guards.ts';
+import type { ClaimMemory } from '../../shared/core/claim/memory.ts';
 import type { ClaimSnapshot, Glance } from '../../shared/core/claim/snapshot.ts';
 import { countedStartsMs } from '../../shared/core/ebs/ledger.ts';
-import { isExpanding } from '../../shared/core/kubernetes/claim.ts';
+import { hintKey } from '../../shared/core/hint.ts';
+import { isExpanding, type Claim } from '../../shared/core/kubernetes/claim.ts';
 import { podSchema, podsUsing } from '../../shared/core/kubernetes/pod.ts';
 import { volumeSchema } from '../../shared/core/kubernetes/storage.ts';
 import { formatSize, largest } from '../../shared/core/quantity.ts';
 import { isoTime } from '../../shared/core/time.ts';
 import { getOne, listAll } from '../../shared/reconciler/reading.ts';
+import { read } from '../../shared/reconciler/store.ts';
+import { claimRecordSchema } from '../../shared/reconciler/turns.ts';
 import type { Records } from '../records.ts';
+import type { Presence } from './deployment.ts';
 import { readEbs } from './ebs-view.ts';
 import type { Inventory } from './inventory.ts';
 import { useOf, type Use } from './usage.ts';
@@ -35,17 +40,17 @@ export interface Explanation extends Verdict {
 
 export interface Sources {
   inventory: Inventory;
-  isAnswered: boolean;
+  presence: Presence;
   records: Records | undefined;
   asksEc2: boolean;
 }
 
 export async function explain(glance: Glance, sources: Sources): Promise<Explanation> {
-  const { inventory, isAnswered, records, asksEc2 } = sources;
+  const { inventory, presence, records, asksEc2 } = sources;
   const { claim, intent } = glance;
   const { namespace, name, volumeName } = claim;
   const [observed, pods, volume] = await Promise.all([
-    snapshotOf(inventory, glance),
+    memoryOf(claim, records).then((memory) => snapshotOf(inventory, glance, memory)),
     listAll(inventory, 'Pod', podSchema, { namespace }),
     volumeName === undefined
       ? undefined
@@ -54,14 +59,16 @@ export async function explain(glance: Glance, sources: Sources): Promise<Explana
   const ebs = await readEbs(volume?.ebsVolumeId, records, asksEc2);
   const { volumeRecord, ec2 } = ebs;
   const snapshot = { ...observed, volume, volumeRecord, ec2 };
-  const { usage } = snapshot;
+  // The rules read no metrics for a PVC that they leave alone.
+  const usage = snapshot.usage ?? glance.usage;
   const modification = ec2?.modification;
 
   return {
     namespace,
     name,
     statefulSet: intent.membership?.set.name,
-    ...((isAnswered ? deployedVerdict(glance) : undefined) ?? decidedVerdict(snapshot, isAnswered)),
+    ...((presence === 'acting' ? deployedVerdict(glance) : undefined) ??
+      decidedVerdict(snapshot, inventory, presence)),
     sizes: {
       asked: intent.sizes.length > 0 ? formatSize(largest(0n, ...intent.sizes)) : undefined,
       request: formatSize(claim.requestBytes),
@@ -86,7 +93,7 @@ export async function explain(glance: Glance, sources: Sources): Promise<Explana
         ? countedStartsMs(volumeRecord.ledger, 'rolling', snapshot.nowMs).length
         : undefined,
     pods: podsUsing(claim, pods).map((pod) => ({ name: pod.name, phase: pod.phase })),
-    use: useOf(snapshot, snapshot.nowMs),
+    use: useOf({ ...glance, usage }, snapshot.nowMs),
     error: isExpanding(claim) ? errorOf(snapshot) : undefined,
     leftOut: [
       ebs.failures,
@@ -94,6 +101,13 @@ export async function explain(glance: Glance, sources: Sources): Promise<Explana
       inventory.blindSpots() ?? [],
     ].flat(),
   };
+}
+
+/** The deployment's deadlines and attempts. A table that cannot be read is reported with the ledger. */
+async function memoryOf(claim: Claim, records: Records | undefined): Promise<ClaimMemory> {
+  const key = hintKey({ kind: 'claim', namespace: claim.namespace, name: claim.name });
+  const stored = records && (await read(records, key, claimRecordSchema).catch(() => undefined));
+  return stored?.value?.identity === claim.uid ? stored.value.memory : {};
 }
 
 /** An error outlives its cause, so it is shown only while the decision would still heed it. */

@@ -1,12 +1,16 @@
 import { systemClock } from '../../shared/adapters/system-clock.ts';
 import { decideClaim } from '../../shared/core/claim/decide.ts';
+import { awaitsNode } from '../../shared/core/claim/hand-over.ts';
 import type { ClaimMemory } from '../../shared/core/claim/memory.ts';
-import { claimAnswers, needsLook } from '../../shared/core/claim/needs.ts';
+import { awaitsPods, claimAnswers, needsLook } from '../../shared/core/claim/needs.ts';
 import type { ClaimSnapshot, Glance } from '../../shared/core/claim/snapshot.ts';
+import { CLAIM_OBSERVING } from '../../shared/core/claim/writes.ts';
 import { done, expanding } from '../../shared/core/findings/expansion.ts';
-import type { Finding } from '../../shared/core/findings/finding.ts';
+import { reliesOnUs, type Finding } from '../../shared/core/findings/finding.ts';
 import { isExpanding } from '../../shared/core/kubernetes/claim.ts';
+import { KINDS, type Kind } from '../../shared/core/kubernetes/kinds.ts';
 import { view } from '../../shared/core/kubernetes/meta.ts';
+import { OBSERVING } from '../../shared/core/kubernetes/refusal.ts';
 import type { StatefulSet } from '../../shared/core/kubernetes/statefulset.ts';
 import { storageClassSchema } from '../../shared/core/kubernetes/storage.ts';
 import { formatSize } from '../../shared/core/quantity.ts';
@@ -15,9 +19,11 @@ import { requestFingerprint } from '../../shared/core/set/request.ts';
 import type { SetDecision, SetSnapshot } from '../../shared/core/set/snapshot.ts';
 import { DEFAULT_SETTINGS } from '../../shared/core/settings.ts';
 import { statusFrom, statusOf, type Status } from '../../shared/core/status.ts';
+import { spokenList } from '../../shared/core/text.ts';
 import { observeClaim, type ObservePorts } from '../../shared/reconciler/observe-claim.ts';
 import { observeSet } from '../../shared/reconciler/observe-set.ts';
 import type { Reader } from '../../shared/reconciler/reading.ts';
+import { HOW_TO_ACT, type Presence } from './deployment.ts';
 import type { Inventory } from './inventory.ts';
 
 /** How a claim or a set stands. */
@@ -28,11 +34,9 @@ export interface Verdict extends Omit<Status, 'since' | 'answers'> {
   source: 'deployment' | 'cluster';
 }
 
-/** The one reason that only the command line gives: an annotation that nothing has acted on. */
+/** A reason that only the command line gives: an annotation that nothing has acted on. */
 export const UNANSWERED = 'Unanswered';
 
-/** Their next step is the deployment's to take. */
-const WAITS_FOR_US = /^(Ebs|InUse$|Rollout$)/;
 const WITHOUT_US = 'Deploy pvc-headroom, or run "headroom serve".';
 
 export function portsOver(cluster: Reader): ObservePorts {
@@ -41,10 +45,11 @@ export function portsOver(cluster: Reader): ObservePorts {
 
 export async function snapshotOf(
   inventory: Inventory,
-  { claim, usage }: Pick<Glance, 'claim' | 'usage'>,
+  { claim, report }: Glance,
   memory: ClaimMemory = {},
 ): Promise<ClaimSnapshot> {
-  const snapshot = await observeClaim(portsOver(inventory), claim, memory, { usage });
+  const usage = report && { read: () => Promise.resolve(report) };
+  const snapshot = await observeClaim({ ...portsOver(inventory), usage }, claim, memory);
   if (!inventory.hidden.has('StorageClass') || claim.className === undefined) return snapshot;
   // A class that the user may not read is not one that is missing. The deployment will check it.
   const unseen = view(storageClassSchema, {
@@ -73,39 +78,58 @@ export function deployedVerdict(glance: Glance): Verdict | undefined {
 export async function claimVerdict(
   inventory: Inventory,
   glance: Glance,
-  isAnswered: boolean,
+  presence: Presence,
 ): Promise<Verdict> {
-  const deployed = isAnswered ? deployedVerdict(glance) : undefined;
+  const deployed = presence === 'acting' ? deployedVerdict(glance) : undefined;
   if (deployed) return deployed;
-  if (!needsLook(glance)) return fromFinding(done(glance.claim), isAnswered);
-  const snapshot = await snapshotOf(inventory, glance);
-  return decidedVerdict(snapshot, isAnswered);
+  if (!needsLook(glance)) return fromFinding(done(glance.claim), presence);
+  return decidedVerdict(await snapshotOf(inventory, glance), inventory, presence);
 }
 
-export function decidedVerdict(snapshot: ClaimSnapshot, isAnswered: boolean): Verdict {
+export function decidedVerdict(
+  observed: ClaimSnapshot,
+  { hidden }: Inventory,
+  presence: Presence,
+): Verdict {
+  const unread = kindsNeeded(observed).filter((kind) => hidden.has(kind));
+  if (unread.length > 0) return undecidable(unread, observed.claim.namespace);
+
+  const snapshot = { ...observed, refusals: presence === 'observing' ? CLAIM_OBSERVING : {} };
   const first = decideClaim(snapshot);
   const isNoting = first.action?.kind === 'remember';
   const { action, findings } = isNoting
     ? decideClaim({ ...snapshot, memory: first.memory })
     : first;
   const { claim } = snapshot;
-  if (action?.kind === 'grow') return unanswered(formatSize(action.toBytes), isAnswered);
-  if (action?.kind === 'label') return unanswered('A change of its metadata', isAnswered);
-  return fromFinding(findings[0] ?? (isExpanding(claim) ? expanding : done)(claim), isAnswered);
+  if (action?.kind === 'grow') return unanswered(formatSize(action.toBytes), presence);
+  if (action?.kind === 'label') return unanswered('A change of its metadata', presence);
+  const isRestart = action?.kind === 'takeTurn' || action?.kind === 'evict';
+  if (isRestart && presence === 'absent') return unanswered('A restart of its pod', presence);
+  return fromFinding(findings[0] ?? (isExpanding(claim) ? expanding : done)(claim), presence);
+}
+
+/** Without these the rules would see no pod, or no node error, and advise what is not safe. */
+function kindsNeeded(snapshot: ClaimSnapshot): Kind[] {
+  if (!isExpanding(snapshot.claim)) return [];
+  if (awaitsNode(snapshot)) return ['Pod', 'Event'];
+  return awaitsPods(snapshot) ? ['Pod', 'Job'] : [];
 }
 
 export async function setVerdict(
   inventory: Inventory,
   set: StatefulSet,
-  isAnswered: boolean,
+  presence: Presence,
 ): Promise<Verdict | undefined> {
   const status = statusOf(set);
-  if (isAnswered && status?.answers === requestFingerprint(set)) return fromDeployment(status);
-  const { action, findings } = decideAnnounced(await observeSet(portsOver(inventory), set, {}));
+  const isAnswered = presence === 'acting' && status?.answers === requestFingerprint(set);
+  if (isAnswered) return fromDeployment(status);
+  const snapshot = await observeSet(portsOver(inventory), set, {});
+  const refusals = presence === 'observing' ? { update: OBSERVING } : {};
+  const { action, findings } = decideAnnounced({ ...snapshot, refusals });
   const [finding] = findings;
   const isUntouched = action !== undefined || finding?.reason === 'Expanding';
-  if (isUntouched) return unanswered('A change of its claims or templates', isAnswered);
-  return finding && fromFinding(finding, isAnswered);
+  if (isUntouched) return unanswered('A change of its claims or templates', presence);
+  return finding && fromFinding(finding, presence);
 }
 
 /** A set's first step is to have its claims looked at. This is the decision after that. */
@@ -119,21 +143,37 @@ function fromDeployment({ answers, ...status }: Status): Verdict {
   return { ...status, source: 'deployment' };
 }
 
-function fromFinding(finding: Finding, isAnswered: boolean): Verdict {
+function fromFinding(finding: Finding, presence: Presence): Verdict {
   const { since, answers, ...status } = statusFrom(finding, undefined, [], 0);
   const nextStep =
-    !isAnswered && WAITS_FOR_US.test(finding.reason)
+    presence === 'absent' && reliesOnUs(finding)
       ? `With no deployment, only the resizer's own retries follow. ${WITHOUT_US}`
       : status.nextStep;
   return { ...status, nextStep, source: 'cluster' };
 }
 
-function unanswered(what: string, isAnswered: boolean): Verdict {
+function unanswered(what: string, presence: Presence): Verdict {
+  const nextSteps = {
+    acting: 'Nothing to do: the next sweep finds it.',
+    observing: `The deployment only observes. ${HOW_TO_ACT}`,
+    absent: WITHOUT_US,
+  };
   return {
     state: 'waiting',
     reason: UNANSWERED,
     message: `${what} is asked for, and no deployment has acted on it yet.`,
-    nextStep: isAnswered ? 'Nothing to do: the next sweep finds it.' : WITHOUT_US,
+    nextStep: nextSteps[presence],
+    source: 'cluster',
+  };
+}
+
+function undecidable(kinds: readonly Kind[], namespace: string): Verdict {
+  const resources = spokenList(kinds.map((kind) => KINDS[kind].plural));
+  return {
+    state: 'waiting',
+    reason: 'Unknown',
+    message: `What the growth waits for depends on ${resources}, which you may not read.`,
+    nextStep: `Run this again as a user who may read ${resources} in namespace ${namespace}.`,
     source: 'cluster',
   };
 }

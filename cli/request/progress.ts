@@ -9,6 +9,7 @@ import { changed } from '../../shared/core/set/claim-metadata.ts';
 import { policyOfSet } from '../../shared/core/set/decide.ts';
 import { outdatedTemplates, requestOf } from '../../shared/core/set/request.ts';
 import { wantsSync } from '../../shared/core/set/template-sync.ts';
+import type { Presence } from '../reading/deployment.ts';
 import { Inventory, type Survey } from '../reading/inventory.ts';
 import { claimVerdict, deployedVerdict, setVerdict, type Verdict } from '../reading/verdict.ts';
 import type { Session } from '../session.ts';
@@ -23,7 +24,7 @@ export interface Progress extends Pick<Verdict, 'state' | 'reason' | 'message' |
 }
 
 export interface Trust {
-  isAnswered: boolean;
+  presence: Presence;
   /**
    * The request is old enough to have been swept. Until then a claim's status may be about an
    * earlier `size`, since it does not say which one it answers.
@@ -91,10 +92,10 @@ async function ofClaim(
   }
 
   const isNews = hasNewStatus(claim, goal.claim);
-  const isBelieved = isNews || (trust.isAnswered && (trust.isSettled || isRequested));
+  const isBelieved = isNews || (trust.presence === 'acting' && (trust.isSettled || isRequested));
   const verdict =
     (isBelieved ? deployedVerdict(glance) : undefined) ??
-    (await claimVerdict(inventory, withoutStatus(glance), trust.isAnswered || isNews));
+    (await claimVerdict(inventory, withoutStatus(glance), isNews ? 'acting' : trust.presence));
   // Our own reading can fall between two of the deployment's writes, so its word is awaited.
   const isHasty = verdict.source === 'cluster' && verdict.state === 'blocked' && !trust.isSettled;
   if (verdict.state === 'done' || isHasty) return underWay();
@@ -128,7 +129,11 @@ async function ofTemplates(
   }
   if (claims.some(({ outcome }) => outcome === 'blocked')) return undefined;
 
-  const verdict = await setVerdict(inventory, set, trust.isAnswered || hasNewStatus(set, before));
+  const verdict = await setVerdict(
+    inventory,
+    set,
+    hasNewStatus(set, before) ? 'acting' : trust.presence,
+  );
   const claimNames = glances
     .filter(
       ({ claim, intent }) => intent.membership?.set === set && claim.deletedAtMs === undefined,

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorText } from '../../shared/core/text.ts';
 import { MINUTE_MS, SECOND_MS, spokenDuration } from '../../shared/core/time.ts';
-import { mayBeAnswering, readDeployment, silenceOf } from '../reading/deployment.ts';
+import { presenceOf, readDeployment, silenceOf } from '../reading/deployment.ts';
 import { UNANSWERED } from '../reading/verdict.ts';
 import type { Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
@@ -71,18 +71,18 @@ async function follow(
       // A call that hangs must not keep the person waiting.
       const deployment = await Promise.race([readDeployment(cluster, Date.now()), stopped]);
       if (deployment === undefined) break;
-      const isAnswered = mayBeAnswering(deployment);
-      const trust = { isAnswered, isSettled: isRepeat || elapsedMs >= SWEPT_WITHIN_MS };
+      const presence = presenceOf(deployment);
+      const trust = { presence, isSettled: isRepeat || elapsedMs >= SWEPT_WITHIN_MS };
       const latest = await Promise.race([progressOf(session, requests, trust), stopped]);
       if (latest === undefined) break;
       progress = latest;
       show(progress, elapsedMs);
       if (progress.every(({ outcome }) => outcome !== 'waiting')) break;
 
-      const isIgnored = progress.some(({ reason }) => reason === UNANSWERED);
+      const isIgnored = progress.some(({ reason }) => [UNANSWERED, 'ObserveOnly'].includes(reason));
       const isObserving = deployment.heartbeat === 'observing';
       if (isObserving) noteOnce('observing', silenceOf(deployment, Date.now()));
-      if (isIgnored && !isAnswered) {
+      if (isIgnored && presence !== 'acting') {
         const why = isObserving ? 'The deployment only observes.' : 'No deployment has answered.';
         if (!isObserving) noteOnce('silence', silenceOf(deployment, Date.now()));
         if (elapsedMs >= SWEPT_WITHIN_MS) stopping.abort(why);

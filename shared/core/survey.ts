@@ -43,6 +43,7 @@ export function withUsage(glance: Glance, report: UsageReport, nowMs: number): G
   const { claim } = glance;
   return {
     ...glance,
+    report,
     usage: judgeUsage(report.get(`${claim.namespace}/${claim.name}`), claim, nowMs),
   };
 }

@@ -2,12 +2,11 @@ import { decideClaim } from '../core/claim/decide.ts';
 import type { ClaimMemory } from '../core/claim/memory.ts';
 import { claimAnswers } from '../core/claim/needs.ts';
 import type { ClaimAction, ClaimDecision, ClaimSnapshot } from '../core/claim/snapshot.ts';
-import { changeOf, refusingPatches } from '../core/claim/writes.ts';
+import { changeOf, CLAIM_OBSERVING } from '../core/claim/writes.ts';
 import { beingDeleted } from '../core/findings/expansion.ts';
 import type { ObjectHint } from '../core/hint.ts';
 import type { Scope } from '../core/incident.ts';
 import { claimSchema, isExpanding, type Claim } from '../core/kubernetes/claim.ts';
-import { OBSERVING } from '../core/kubernetes/refusal.ts';
 import type { Tracked } from '../core/record.ts';
 import { hasRequest } from '../core/set/request.ts';
 import { awaitsPatch } from '../core/set/summary.ts';
@@ -25,7 +24,6 @@ import { setsInTheGap } from './saved-sets.ts';
 import { claimRecordSchema, readTurn } from './turns.ts';
 
 const KIND = 'PersistentVolumeClaim';
-const NO_WRITES = { ...refusingPatches(OBSERVING), deletePods: OBSERVING, evict: OBSERVING };
 
 export async function reconcileClaim(hint: ObjectHint, ports: Ports): Promise<void> {
   const { cluster, settings } = ports;
@@ -52,7 +50,7 @@ export async function reconcileClaim(hint: ObjectHint, ports: Ports): Promise<vo
     const memory = record?.identity === claim.uid ? record.memory : {};
     let seen = await observeClaim(ports, claim, memory);
     const absentSets = seen.intent.membership ? [] : await setsInTheGap(ports, claim);
-    if (absentSets.length > 0) seen = await observeClaim(ports, claim, memory, { absentSets });
+    if (absentSets.length > 0) seen = await observeClaim(ports, claim, memory, absentSets);
     const snapshot = await withEbs(ports, seen, answers);
     const { stored, turn } = memory.restart ? await readTurn(ports, hint, memory.restart) : {};
     const set = snapshot.intent.membership?.set;
@@ -73,7 +71,7 @@ export async function reconcileClaim(hint: ObjectHint, ports: Ports): Promise<vo
   }
 
   const patienceMs = (): number => WRITE_PATIENCE_MS;
-  const refusals = mayWrite ? {} : NO_WRITES;
+  const refusals = mayWrite ? {} : CLAIM_OBSERVING;
   const item = { hint, schema: claimRecordSchema, emptyMemory: {} };
   const hasChanged = await look(
     { ...item, mayWrite, refusals, patienceMs, changeOf, observe },

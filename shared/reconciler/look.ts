@@ -41,7 +41,7 @@ export interface Subject<Action extends { kind: string }, Memory> {
   /** How long an action may keep failing before that counts as a refusal, and is reported. */
   patienceMs(action: Action): number;
   /** Names the change that the action makes in the cluster, if it makes one. */
-  changeOf?(action: Action): string | undefined;
+  changeOf(action: Action): string | undefined;
   observe(record: Tracked<Memory> | undefined): Promise<Sight<Action, Memory>>;
 }
 
@@ -112,7 +112,7 @@ class Look<Action extends { kind: string }, Memory> {
     // No rule has a way around this action.
     if (this.refusals[kind]) throw new Error(this.refusals[kind].message);
     const { recentWrites = [] } = record;
-    const change = subject.changeOf?.(action);
+    const change = subject.changeOf(action);
     const id = change === undefined ? undefined : digest(kind, change);
     const moment = { nowMs: ports.clock.nowMs(), settings: ports.settings };
     const refusal =

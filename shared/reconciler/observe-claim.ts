@@ -32,9 +32,8 @@ export async function observeClaim(
   ports: ObservePorts,
   claim: Claim,
   memory: ClaimMemory,
-  given: { absentSets?: readonly StatefulSet[]; usage?: ClaimSnapshot['usage'] } = {},
+  absentSets: readonly StatefulSet[] = [],
 ): Promise<ClaimSnapshot> {
-  const { absentSets = [] } = given;
   const { cluster, settings, clock } = ports;
   const { namespace, className, volumeName } = claim;
   const isFollowed = isExpanding(claim) || memory.expansion !== undefined;
@@ -49,7 +48,7 @@ export async function observeClaim(
   const sets = [...liveSets, ...absentSets.filter((a) => !liveSets.some((l) => l.name === a.name))];
   const intent = intentOf(claim, membershipOf(claim, sets), storageClass);
   const wantsUsage = isFollowed || intent.wantedBytes !== undefined || growsByUsage(claim, intent);
-  const usage = given.usage ?? (wantsUsage ? await usageOf(ports, claim, memory) : undefined);
+  const usage = wantsUsage ? await usageOf(ports, claim, memory) : undefined;
   const glance = { claim, intent, usage, memory };
 
   const isBusy = claim.isBound && (isFollowed || mayGrow(glance));

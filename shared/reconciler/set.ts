@@ -63,10 +63,9 @@ export async function reconcileSet(hint: ObjectHint, ports: Ports): Promise<void
   // An installation that has lost the Lease still restores a set that only it has saved.
   const refusals = { ...(!mayWrite && NO_NEW_WORK), ...(ports.settings.observe && NO_RESTORING) };
   try {
-    await look(
-      { hint, schema: setRecordSchema, emptyMemory: {}, mayWrite, refusals, patienceMs, observe },
-      ports,
-    ).catch(noteFailure);
+    const item = { hint, schema: setRecordSchema, emptyMemory: {} };
+    const subject = { ...item, mayWrite, refusals, patienceMs, changeOf, observe };
+    await look(subject, ports).catch(noteFailure);
   } finally {
     // A missing permission ends the reconcile early too, without a throw.
     if (failure !== undefined) await afterFailure(hint, ports, failure);
@@ -95,6 +94,12 @@ async function afterFailure(hint: ObjectHint, ports: Ports, cause: string): Prom
 /** While a set is gone, its pods have no controller: no failure is waited out. */
 function patienceMs({ kind }: SetAction): number {
   return kind === 'create' || kind === 'awaitGone' ? 0 : WRITE_PATIENCE_MS;
+}
+
+function changeOf(action: SetAction): string | undefined {
+  if (action.kind === 'update') return `${action.set.uid} ${JSON.stringify(action.templates)}`;
+  if (action.kind === 'orphan') return action.saved.resourceVersion;
+  return action.kind === 'restoreManagers' ? action.set.uid : undefined;
 }
 
 async function perform(

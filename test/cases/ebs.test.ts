@@ -8,7 +8,7 @@ const REPLY = CALL - REFUSAL;
 const FOUR_TODAY = [20 * HOUR + 1234, 9 * HOUR, 5 * HOUR, 2 * HOUR];
 
 async function limited(options = {}, claimOptions = {}) {
-  const scene = aScene(options);
+  const scene = aScene({ exactTimers: true, ...options });
   if (claimOptions.provisioner) await scene.add.storageClass('other', claimOptions);
   const claim = await scene.mountedClaim('data', {
     className: claimOptions.provisioner && 'other',
@@ -102,7 +102,7 @@ describe("EBS's limit", () => {
   test.each(['sdk-v1', 'sdk-v2'])(
     'case 4: under the six-hour rule (%s), one notice with the time and one wake-up at it',
     async (wording) => {
-      const scene = aScene();
+      const scene = aScene({ exactTimers: true });
       scene.world.ebs.limit = 'six-hour';
       scene.world.drivers.ebs.wording = wording;
       const claim = await scene.mountedClaim();
@@ -169,6 +169,17 @@ describe("EBS's limit", () => {
       expect(await scene.status(claim)).toMatchObject({ state: 'done' });
     },
   );
+
+  test("deployed, the retry comes within a minute of AWS's time", async () => {
+    const scene = aScene();
+    const claim = await scene.mountedClaim();
+    await scene.modifiedBefore(claim, [DAY - 23.5 * MINUTE, 9 * HOUR, 5 * HOUR, 2 * HOUR]);
+    const liftsAtMs = scene.now() + 23.5 * MINUTE;
+    await scene.world.request(claim, '20Gi');
+
+    await scene.advance(HOUR);
+    expect(scene.wakeUps().map(({ atMs }) => atMs - liftsAtMs)).toEqual([30 * SECOND]);
+  });
 
   test("an in-tree volume is woken by removing and restoring the resizer's name", async () => {
     const { scene, claim } = await limited({}, { provisioner: IN_TREE_PROVISIONER });
@@ -287,7 +298,7 @@ describe('optimizing', () => {
 
 describe('other refusals', () => {
   test('case 7: throttling of 200 claims is one incident, with short jittered back-off', async () => {
-    const scene = aScene();
+    const scene = aScene({ exactTimers: true });
     const claims = [];
     for (let n = 0; n < 200; n++) {
       claims.push(await scene.add.claim(`data${n}`, { volumeMode: 'Block', wait: n === 199 }));

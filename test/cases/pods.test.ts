@@ -257,11 +257,12 @@ describe('a file system that does not grow under its pod', () => {
 
   test('beside a peer that is missing nobody is evicted, and the page names that peer', async () => {
     const { scene } = await stuckSet({ allow });
-    const { cluster } = scene.stack.ports;
-    const { list } = cluster;
-    cluster.list = async (kind, options) => ({
-      items: (await list(kind, options)).items.filter(({ metadata }) => metadata.name !== 'db-2'),
-    });
+    for (const cluster of [scene.stack.ports.cluster, scene.world.admin]) {
+      const { list } = cluster;
+      cluster.list = async (kind, options) => ({
+        items: (await list(kind, options)).items.filter(({ metadata }) => metadata.name !== 'db-2'),
+      });
+    }
 
     await scene.advance(45 * MINUTE);
     expect([scene.removals(), scene.told()]).toEqual([[], ['page firing NeedsRestart']]);

@@ -274,6 +274,7 @@ describe('the deployment', () => {
     for (const name of ['a', 'b'])
       await scene.annotate(await scene.add.claim(name), { size: '20Gi' });
     scene.world.memory.deny(verb, kind);
+    scene.expectErrors(/The sweep failed.*cannot list resource/);
 
     await scene.advance(10 * MINUTE);
     expect(scene.told()).toEqual(['page firing NotAllowed']);

@@ -26,8 +26,9 @@ async function afterDelete(failing, { error = 500, onDelete = (send) => send(), 
       fault.fired++;
       throw ERRORS[error]();
     });
-  const story = await aSet(options, { through });
+  const story = await aSet(options, { through, exactTimers: true });
   const { scene } = story;
+  scene.expectErrors(/cannot list resource ..things|answered 500/);
   await scene.annotate(story.set, SYNC);
   while (fault.deletedAtMs === undefined) await scene.advance(SECOND);
   return {

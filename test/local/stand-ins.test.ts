@@ -112,7 +112,9 @@ test('events are counted, combined and expired, and only new ones are exported',
   world.ebs.modifyError = THROTTLED;
   await world.request(ref, '20Gi');
   await world.advance(10 * MINUTE_MS);
-  expect((await events(world, 'Resizing')).map((event) => event.count)).toEqual([11]);
+  expect((await events(world, 'Resizing')).map((event) => event.count)).toEqual([
+    world.resizers.ebs.calls.length,
+  ]);
   const failures = exported.filter((body) => body.reason === 'VolumeResizeFailed');
   expect(failures).toHaveLength(10);
   expect(failures[9].message).toMatch(/^\(combined from similar events\): resize volume/);

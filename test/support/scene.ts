@@ -1,5 +1,6 @@
 import { SteppedStack } from '../../infra/local/stepped-stack.ts';
 import { World } from '../../infra/local/world.ts';
+import { compareWithCli } from './cli-agreement.ts';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -14,13 +15,15 @@ export const RESIZER = 'volume.kubernetes.io/storage-resizer';
 const scenes = [];
 // Absent outside jest, where the fault tests use this file.
 globalThis.afterEach?.(() => {
-  const errors = scenes.splice(0).flatMap(({ stack, expectedErrors }) =>
+  const ended = scenes.splice(0);
+  const errors = ended.flatMap(({ stack, expectedErrors }) =>
     stack.logs
       .filter(({ level }) => level === 'error')
       .map(({ message, fields }) => `${message} ${JSON.stringify(fields)}`)
       .filter((line) => !expectedErrors.some((pattern) => pattern.test(line))),
   );
   expect([...new Set(errors)]).toEqual([]);
+  expect(ended.flatMap(({ agreement }) => agreement.differences)).toEqual([]);
 });
 
 /** A world with the product in it, and a record of every write that the product makes there. */
@@ -50,12 +53,14 @@ export function aScene({ world: worldOptions = {}, ...options } = {}) {
   });
 
   const expectedErrors = [];
-  if (globalThis.afterEach) scenes.push({ stack, expectedErrors });
+  const agreement = globalThis.afterEach && compareWithCli(stack);
+  if (agreement) scenes.push({ stack, expectedErrors, agreement });
 
   return {
     world,
     stack,
     writes,
+    agreement,
     /** Any other error that the product logs fails the test. */
     expectErrors: (...patterns) => expectedErrors.push(...patterns),
     add: world.add,

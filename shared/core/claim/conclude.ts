@@ -1,7 +1,7 @@
 import { KEYS } from '../annotations.ts';
 import * as say from '../findings/expansion.ts';
 import { adding, mostUrgentFirst, severityOf, type Finding } from '../findings/finding.ts';
-import { invalidAnnotation } from '../findings/request.ts';
+import { invalidAnnotation, whileObserving } from '../findings/request.ts';
 import { FILLS_FIRST } from '../findings/usage.ts';
 import { applierOf } from '../gitops.ts';
 import { isExpanding } from '../kubernetes/claim.ts';
@@ -51,7 +51,8 @@ export function conclude(snapshot: ClaimSnapshot, work: Work): ClaimDecision {
   else if (isFollowed) findings = [explained(finished(snapshot), snapshot, memory)];
 
   return {
-    findings,
+    findings:
+      snapshot.refusals.wake?.kind === 'observing' ? findings.map(whileObserving) : findings,
     memory,
     lookAgainAtMs: larger.lookAgainAtMs ?? work.lookAgainAtMs,
     isUnfinished: memory.usageGapSinceMs !== undefined || memory.wasNearlyFull === true,

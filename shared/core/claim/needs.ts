@@ -52,13 +52,16 @@ export function mayGrow(glance: Glance): boolean {
   return glance.intent.wantedBytes !== undefined || isStepDue(glance);
 }
 
+/** The driver expands only a volume that no pod uses. */
+export function awaitsPods(snapshot: ClaimSnapshot): boolean {
+  const failure = currentFailure(snapshot)?.kind;
+  return failure === 'attached' || failure === 'heldByResizer';
+}
+
 export function needsPods(snapshot: ClaimSnapshot): boolean {
   const { claim, intent, usage, memory } = snapshot;
-  const failure = isExpanding(claim) ? currentFailure(snapshot)?.kind : undefined;
   return (
-    (isExpanding(claim) && awaitsNode(snapshot)) ||
-    failure === 'attached' ||
-    failure === 'heldByResizer' ||
+    (isExpanding(claim) && (awaitsNode(snapshot) || awaitsPods(snapshot))) ||
     memory.restart !== undefined ||
     isUsageDecisive(snapshot) ||
     (growsByUsage(claim, intent) && usage?.kind !== 'known')

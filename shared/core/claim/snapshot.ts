@@ -13,6 +13,7 @@ import type { MetadataChanges } from '../set/claim-metadata.ts';
 import type { Member } from '../set/membership.ts';
 import type { Settings } from '../settings.ts';
 import type { UnknownUsage } from '../usage/judge.ts';
+import type { UsageReport } from '../usage/series.ts';
 import type { Usage } from '../usage/usage.ts';
 import type { Intent } from './intent.ts';
 import type { ClaimMemory, Expansion, Restart } from './memory.ts';
@@ -54,7 +55,11 @@ export interface ClaimSnapshot {
 }
 
 /** What the sweep knows of a claim from its lists alone. */
-export type Glance = Pick<ClaimSnapshot, 'claim' | 'intent' | 'usage'> & { memory?: ClaimMemory };
+export type Glance = Pick<ClaimSnapshot, 'claim' | 'intent' | 'usage'> & {
+  memory?: ClaimMemory;
+  /** Where `usage` came from. */
+  report?: UsageReport;
+};
 
 export type ClaimAction =
   | { kind: 'grow'; toBytes: bigint; appliedSizes: string | undefined }

@@ -1,7 +1,7 @@
 import { KEYS } from '../annotations.ts';
 import type { Refusals } from '../decision.ts';
 import type { Claim } from '../kubernetes/claim.ts';
-import type { Refusal } from '../kubernetes/refusal.ts';
+import { OBSERVING, type Refusal } from '../kubernetes/refusal.ts';
 import { changed } from '../set/claim-metadata.ts';
 import type { ClaimAction } from './snapshot.ts';
 import { RESIZER_ANNOTATION } from './wake.ts';
@@ -10,6 +10,12 @@ import { RESIZER_ANNOTATION } from './wake.ts';
 export function refusingPatches(refusal: Refusal): Refusals<ClaimAction> {
   return { grow: refusal, label: refusal, wake: refusal, restoreAnnotation: refusal };
 }
+
+export const CLAIM_OBSERVING: Refusals<ClaimAction> = {
+  ...refusingPatches(OBSERVING),
+  deletePods: OBSERVING,
+  evict: OBSERVING,
+};
 
 /** The PVC as the action leaves it. `undefined` if the action does not patch it. */
 export function claimAfter(claim: Claim, action: ClaimAction): Claim | undefined {

@@ -12,7 +12,7 @@ export interface Finding {
   /** One plain sentence, with no figure that keeps moving. */
   message: string;
   nextStep?: string | undefined;
-  /** The next step is one that only a deployment which acts will take. */
+  /** Set where the reason alone does not tell. */
   reliesOnUs?: boolean;
   nextAttemptAtMs?: number | undefined;
   /** Whom it tells. By default `blocked` pages and all else is quiet. */
@@ -28,6 +28,19 @@ export interface Finding {
 export function severityOf({ notify, reason }: Finding): Severity | undefined {
   if (notify !== undefined) return notify === 'nobody' ? undefined : notify;
   return STATE_OF_REASON[reason] === 'blocked' ? 'page' : undefined;
+}
+
+const RETRIED_BY_US: readonly Reason[] = [
+  'EbsRateLimit',
+  'EbsOptimizing',
+  'EbsThrottled',
+  'InUse',
+  'Rollout',
+];
+
+/** Whether its next step is one that only a deployment which acts will take. */
+export function reliesOnUs(finding: Finding): boolean {
+  return finding.reliesOnUs ?? RETRIED_BY_US.includes(finding.reason);
 }
 
 const URGENCY: readonly State[] = ['blocked', 'waiting', 'resizing', 'done'];

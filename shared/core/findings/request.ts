@@ -10,7 +10,14 @@ import { formatSize } from '../quantity.ts';
 import type { RiskyAct } from '../settings.ts';
 import { plain } from '../text.ts';
 import { spokenTime } from '../time.ts';
-import { allowCommand, kubectl, nameOfApplier, saying, type Finding } from './finding.ts';
+import {
+  allowCommand,
+  kubectl,
+  nameOfApplier,
+  reliesOnUs,
+  saying,
+  type Finding,
+} from './finding.ts';
 
 export function invalidAnnotation({ source, key, problem }: AnnotationProblem): Finding {
   const { kind, object } = source;
@@ -47,6 +54,13 @@ function observeOnly(wouldDo: string): Finding {
       'Make the change by hand, or turn the observe setting off. If it is off, another installation holds the Lease: headroom doctor names it.',
     notify: 'notice',
   };
+}
+
+/** An observer triggers no retry, so it must not promise one. */
+export function whileObserving(finding: Finding): Finding {
+  const nextStep =
+    "This deployment only observes, so only the resizer's own retries follow, up to 10 minutes apart. To have it act, turn the observe setting off.";
+  return reliesOnUs(finding) ? { ...finding, nextStep } : finding;
 }
 
 export function outranked(holder: string): Finding {

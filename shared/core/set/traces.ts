@@ -44,7 +44,8 @@ export function absentSets(traces: Traces, nowMs: number): AbsentSet[] {
     const isYoung = nowMs < (atMs ?? -Infinity) + ABSENCE_PAGES_AFTER_MS;
     const finding = isYoung ? say.syncing() : say.seenAbsent({ namespace, name }, own.length);
     const mayBeOurs =
-      atMs !== undefined || own.some((pod) => pod.claimNames.some((c) => ours.has(c)));
+      atMs !== undefined ||
+      own.some((pod) => pod.claimVolumes.some(({ claimName }) => ours.has(claimName)));
     return [{ namespace, name, finding, mayBeOurs }];
   });
 }

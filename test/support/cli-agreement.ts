@@ -1,0 +1,78 @@
+import { explain } from '../../cli/reading/explanation.ts';
+import { Inventory } from '../../cli/reading/inventory.ts';
+import { systemClock } from '../../shared/adapters/system-clock.ts';
+import { DEFAULT_SETTINGS } from '../../shared/core/settings.ts';
+import { withUsage } from '../../shared/core/survey.ts';
+
+const MOST_COMPARISONS = 60;
+/** The command line knows neither these settings, nor which of our writes were refused. */
+const UNSEEN_SETTINGS = Object.keys(DEFAULT_SETTINGS).filter((key) =>
+  /^(allow|maxSizeBytes|ebsLimit)$|AfterMs$/.test(key),
+);
+const REFUSED_WRITE = /^We cannot |its eviction was refused/;
+
+/** As if the deployment had written no status, so that the command line must work it out. */
+function withoutStatus(cluster) {
+  const stripped = (object) => {
+    const annotations = { ...object.metadata.annotations };
+    if ('pvc-headroom/status' in annotations) annotations['pvc-headroom/status'] = '';
+    return { ...object, metadata: { ...object.metadata, annotations } };
+  };
+  return {
+    get: (ref) => cluster.get(ref).then((object) => object && stripped(object)),
+    list: (...args) =>
+      cluster.list(...args).then((page) => ({ ...page, items: page.items.map(stripped) })),
+  };
+}
+
+/** What `headroom explain` says of a PVC at the world's time. `cluster` is the user's view of it. */
+export async function explainIn(stack, { namespace, name }, options = {}) {
+  const { cluster = stack.world.admin, presence = 'absent', records } = options;
+  const { nowMs } = systemClock;
+  systemClock.nowMs = () => stack.world.clock.nowMs();
+  try {
+    const inventory = new Inventory(withoutStatus(cluster), namespace);
+    const glance = (await inventory.survey()).glances.find(({ claim }) => claim.name === name);
+    const report = await stack.ports.usage?.read(0).catch(() => undefined);
+    const seen = report ? withUsage(glance, report, systemClock.nowMs()) : glance;
+    return await explain(seen, { inventory, presence, records, asksEc2: false });
+  } finally {
+    systemClock.nowMs = nowMs;
+  }
+}
+
+/** Whenever a PVC's reason or next step changes, asks `explain --table` for its own. */
+export function compareWithCli(stack) {
+  const { world, ports, table, invoke } = stack;
+  const agreement = { compared: 0, differences: [] };
+  const isDefault = (key) => String(ports.settings[key]) === String(DEFAULT_SETTINGS[key]);
+  if (!world.memory || !UNSEEN_SETTINGS.every(isDefault)) return agreement;
+  const lastSaid = new Map();
+
+  async function compare({ kind, namespace, name }) {
+    const key = `${kind}/${namespace}/${name}`;
+    const { status } = JSON.parse(table.items.get(key)?.body ?? '{}');
+    const said = `${status?.reason}: ${status?.nextStep}`;
+    if (kind !== 'claim' || !status || lastSaid.get(key) === said) return;
+    lastSaid.set(key, said);
+    const claim = world.memory.store.get({ kind: 'PersistentVolumeClaim', namespace, name });
+    if (!claim || claim.metadata.deletionTimestamp || REFUSED_WRITE.test(status.message)) return;
+
+    agreement.compared++;
+    const lease = { kind: 'Lease', namespace: 'pvc-headroom', name: 'pvc-headroom' };
+    const holder = world.memory.store.get(lease)?.spec.holderIdentity;
+    const isOutranked = holder !== undefined && holder !== ports.settings.installation;
+    const presence = ports.settings.observe || isOutranked ? 'observing' : 'acting';
+    const cli = await explainIn(stack, { namespace, name }, { presence, records: { table } });
+    const cliSaid = `${cli.reason}: ${cli.nextStep}`;
+    if (cliSaid !== said) agreement.differences.push({ key, deployment: said, cli: cliSaid });
+  }
+
+  const { reconcile } = invoke;
+  invoke.reconcile = async (hints) => {
+    const failed = await reconcile(hints);
+    for (const hint of hints) if (agreement.compared < MOST_COMPARISONS) await compare(hint);
+    return failed;
+  };
+  return agreement;
+}
