@@ -85,16 +85,14 @@ function show(terminal: Terminal, explanation: Explanation, nowMs: number): void
   line('Why', explanation.message);
   terminal.say();
   terminal.table(
-    ['ANNOTATION', 'REQUEST', 'ALLOCATED', 'EBS', 'PV', 'CAPACITY'],
-    [
-      [sizes.asked, sizes.request, sizes.allocated, sizes.ebs, sizes.pv, sizes.capacity].map(
-        (size) => size ?? '-',
-      ),
-    ],
+    ['ANNOTATION', 'REQUEST', 'EBS', 'PV', 'CAPACITY'],
+    [[sizes.asked, sizes.request, sizes.ebs, sizes.pv, sizes.capacity].map((size) => size ?? '-')],
   );
   terminal.say();
   const ofClass = volume.class === undefined ? 'no class' : `class ${volume.class}`;
   line('Volume', listed([volume.id, volume.type, ofClass, volume.driver]));
+  const isOther = sizes.allocated !== undefined && sizes.allocated !== sizes.request;
+  line('Resizer', isOther ? `has allocated ${sizes.allocated ?? ''}` : undefined);
   line('EBS', modificationsIn(explanation, nowMs));
   line('Pods', listed(pods.map((pod) => `${pod.name} (${pod.phase})`)) || 'none seen');
   line('Use', use && useIn(use, nowMs));

@@ -1,6 +1,7 @@
 import { Inventory } from '../../cli/reading/inventory.ts';
 import { claimVerdict } from '../../cli/reading/verdict.ts';
 import { World } from '../../infra/local/world.ts';
+import { MINUTE } from '../support/scene.ts';
 
 async function judge(claimCount, isPending) {
   const world = new World();
@@ -9,7 +10,7 @@ async function judge(claimCount, isPending) {
     claims.push(await world.add.claim(`claim-${index}`, { namespace: `team-${index}` }));
   }
   for (const claim of isPending ? claims : []) await world.request(claim, '20Gi');
-  await world.step();
+  await world.advance(MINUTE);
 
   let calls = 0;
   const counting = {
@@ -18,7 +19,9 @@ async function judge(claimCount, isPending) {
   };
   const inventory = new Inventory(counting, undefined);
   const { glances } = await inventory.survey();
-  const verdicts = await Promise.all(glances.map((each) => claimVerdict(inventory, each, false)));
+  const verdicts = await Promise.all(
+    glances.map((each) => claimVerdict(inventory, each, 'absent')),
+  );
   return { calls, reasons: verdicts.map(({ reason }) => reason) };
 }
 

@@ -24,7 +24,7 @@ const MUTANTS: (Mutation & { name: string; breaks: RegExp })[] = [
     file: 'shared/core/kubernetes/claim.ts',
     find: 'claim.requestBytes > claim.capacityBytes',
     replace: 'claim.requestBytes !== claim.capacityBytes',
-    breaks: /gives a true reason/,
+    breaks: /gives a true reason|only what is true/,
   },
   {
     name: 'isOutstanding with !== for >',

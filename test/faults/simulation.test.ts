@@ -18,6 +18,7 @@ test('every promise holds under faults, and all comes to rest once they stop', (
 test.each([
   ['fault', [...FAULTS, ...SERVICES.map((service) => `outage of ${service}`), 'every event lost']],
   ['disruption', ['admission', 'resizer', 'right', 'ModifyVolume']],
+  ['page', ['page DiskFilling', 'page LargerSizePending', 'page NotAllowed', 'page Overdue']],
   ['refusal', ['refusal 403', 'refusal 404', 'refusal 409', 'refusal LostRace']],
   [
     'risky act',

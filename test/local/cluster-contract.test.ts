@@ -7,7 +7,6 @@ import { EBS_DRIVER, RESIZER_ANNOTATION } from '../../infra/local/stand-ins/view
 import { claimManifest, statefulSetManifest } from '../../infra/local/world-manifests.ts';
 import { World } from '../../infra/local/world.ts';
 import { clusterAt } from '../../shared/adapters/kubernetes.ts';
-import { HOUR_MS } from '../../shared/core/time.ts';
 import { ClusterRefusal } from '../../shared/ports.ts';
 import { describeReal, toolchain } from '../support/real.ts';
 
@@ -66,19 +65,15 @@ describeReal('the real control plane', () => {
       const ref = await world.add.claim('a', { className: 'in-tree' });
       world.ebs.modifyError = THROTTLED;
       await world.request(ref, '20Gi');
-      await world.until(() => world.ebs.calls.length > 0);
-      // An hour ahead of the wall, the clock stands still, and so no back-off can run out.
-      await world.clock.advance(HOUR_MS);
-      await world.until(() => world.nextDueMs() > world.clock.nowMs());
-      world.resizers.ebs.stop();
-      world.ebs.modifyError = undefined;
+      const { calls } = world.resizers.ebs;
+      await world.until(() => calls.length > 0 && world.nextDueMs() > Date.now() + 7000);
+      const [count, backOffEndsMs] = [calls.length, world.nextDueMs()];
       for (const value of [null, EBS_DRIVER]) {
         await plane.cluster.patch(ref, {
           metadata: { annotations: { [RESIZER_ANNOTATION]: value } },
         });
       }
-      world.resizers.ebs.start();
-      expect(await world.until(() => world.ebs.modifications[0])).toMatchObject({ targetGiB: 20 });
+      expect((await world.until(() => calls[count])).atMs).toBeLessThan(backOffEndsMs);
     } finally {
       await running.stop();
     }
@@ -235,7 +230,7 @@ function contract(worldIn, withoutRights) {
     const fieldSelector = `involvedObject.uid=${uid},reason=ExternalExpanding`;
     const event = await world.until(async () => (await all('Event', { fieldSelector }))[0]);
     expect(event.message).toMatch(/^CSI migration enabled/);
-    await world.until(() => world.ebs.modifications.length === 1);
+    await world.until(() => world.resizers.ebs.calls.length === 1);
     expect((await cluster.get(ref)).metadata.annotations).toMatchObject({
       'volume.kubernetes.io/storage-resizer': 'ebs.csi.aws.com',
     });

@@ -12,7 +12,7 @@ import { prometheusUsage } from '../../shared/adapters/prometheus.ts';
 import { parseQuantity } from '../../shared/core/quantity.ts';
 import { reconcile } from '../../shared/reconciler/reconcile.ts';
 import { describeReal, toolchain } from '../support/real.ts';
-import { aScene, GIB, HOUR, MINUTE, SECOND } from '../support/scene.ts';
+import { aScene, CALL, GIB, HOUR, MINUTE, REFUSAL, SECOND } from '../support/scene.ts';
 import { installShippedRoles } from '../support/shipped-roles.ts';
 
 const SYNC = { size: '20Gi', allow: 'template-sync' };
@@ -34,6 +34,7 @@ describeReal('on the real control plane, holding only the shipped roles', () => 
     const namespace = `scene-${++scenes}`;
     const scene = aScene({
       ...options,
+      exactTimers: true,
       world: {
         cluster: plane.cluster,
         headroomCluster: plane.clusterFor('headroom'),
@@ -45,6 +46,7 @@ describeReal('on the real control plane, holding only the shipped roles', () => 
     /** Real controllers take real time, and what we missed meanwhile the next sweep finds. */
     const reaches = (ref, reason) =>
       scene.stack.until(async () => {
+        if (scene.world.nextDueMs() <= scene.now() + CALL) await scene.advance(CALL);
         await scene.stack.sweep();
         return (await scene.get(ref)) && (await scene.status(ref))?.reason === reason;
       }, `${ref.name} to be ${reason}`);
@@ -68,7 +70,7 @@ describeReal('on the real control plane, holding only the shipped roles', () => 
       await scene.advance(25 * MINUTE);
       await scene.reaches(claim, 'Done');
       expect(scene.world.ebs.modifications.map(({ startMs }) => startMs - liftsAtMs)).toEqual([
-        SECOND,
+        SECOND + REFUSAL,
       ]);
       expect(scene.told()).toEqual(['notice firing EbsRateLimit', 'notice resolved EbsRateLimit']);
       const described = await plane.kubectl(['-n', scene.namespace, 'describe', 'pvc', 'data']);
@@ -108,6 +110,7 @@ describeReal('on the real control plane, holding only the shipped roles', () => 
     }
     await scene.annotate(claim, { size: '20Gi', allow: 'delete-finished-pods' });
     await scene.reaches(claim, 'InUse');
+    await scene.advance(40 * SECOND);
 
     Object.assign(stack.routes, { webhooks: false, sweep: false });
     const bodies = [];

@@ -83,6 +83,7 @@ function causes(run: Run, seen, moments: Moment[], fromMs: number) {
     RestoreFailed: () => wasAway() || wasMeddledWith(),
     TemplateReverted: wasMeddledWith,
     SetChanged: () =>
+      wasMeddledWith() ||
       ['delete set', 'orphan set', 'delete pod', 'scale', 'roll out'].some(
         (act) => run.journal.counts[`user: ${act}`],
       ),

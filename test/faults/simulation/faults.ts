@@ -28,6 +28,7 @@ export type Fault = keyof typeof HIGHEST_CHANCES;
 export const FAULTS = Object.keys(HIGHEST_CHANCES);
 
 export const SERVICES = ['cluster', 'table', 'queue', 'timers', 'notifier', 'ebs', 'usage'];
+const OUTAGES = [...SERVICES, 'right', 'right', 'ModifyVolume', 'resizer', 'admission'];
 const RIGHTS = [
   ['patch', CLAIM],
   ['get', 'PersistentVolume'],
@@ -61,6 +62,8 @@ export class Faults {
     journal.note(`faults: ${Object.keys(this.chances).join(', ')}`);
     world.clock.at(endMs, () => (this.chances = {}));
     this.endMs = endMs;
+    // A policy that undoes writes is there for long, and a short outage would hardly ever meet one.
+    if (random.chance(0.12)) this.beginOutage('admission', endMs);
   }
 
   strikes(fault: Fault): boolean {
@@ -101,19 +104,9 @@ export class Faults {
   }
 
   /** For a while: takes a service, a permission, the resizer or EC2's patience away, or undoes writes. */
-  beginOutage(): void {
+  beginOutage(what = this.run.random.pick(OUTAGES), untilMs = this.anEnd()): void {
     const { random, world, journal } = this.run;
     const nowMs = world.clock.nowMs();
-    const untilMs = this.anEnd();
-    const what = random.pick([
-      ...SERVICES,
-      'right',
-      'right',
-      'ModifyVolume',
-      'resizer',
-      'admission',
-      'admission',
-    ]);
     const right = random.pick(RIGHTS);
     journal.note(
       `outage of ${what === 'right' ? right.join(' ') : what} for ${untilMs - nowMs} ms`,

@@ -62,6 +62,11 @@ export class Users {
     const request = (gi: number) =>
       this.patch(claim, { spec: { resources: { requests: { storage: `${gi}Gi` } } } });
     const presentGi = Math.ceil(asked.requestOf(claim) / GIB);
+    const lower = () => {
+      // A resizer that restarts now forgets that it may take the lower size.
+      if (random.chance(0.3)) this.run.faults.beginOutage('resizer');
+      return request(Math.floor(asked.capacityOf(claim) / GIB) + 1);
+    };
     const isLone = workload.kind !== 'set';
     const finish = async () => {
       for (const { metadata } of pods) {
@@ -76,7 +81,7 @@ export class Users {
       ...this.actsOnTerms(claim, claim),
       size: [6, () => this.annotate(claim, 'size', this.aSize(presentGi))],
       raise: [4, () => request(presentGi + random.between(1, 30))],
-      lower: [3, () => request(Math.floor(asked.capacityOf(claim) / GIB) + 1)],
+      lower: [asked.isPending(claim) ? 8 : 1, lower],
       'delete claim': [1, () => this.remove([claim, ...pods])],
       'finish pods': [workload.kind === 'offline' ? 10 : Number(isLone), finish],
       'start pod': [Number(isLone), () => workload.create()],
