@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Settings } from './settings.ts';
+import { HOUR_MS } from './time.ts';
 
 const KEPT_WRITES = 6;
-const MOST_SWEEPS_BETWEEN_TRIES = 60;
+const LONGEST_BACK_OFF_MS = HOUR_MS;
 /** A person may undo a change once. */
 const UNDONE_FROM = 2;
 
@@ -43,5 +44,5 @@ export function withWrite(writes: RecentWrites, id: string, moment: Moment): Rec
 }
 
 function retryAtMs({ count, atMs }: RecentWrites[number], { settings }: Moment): number {
-  return atMs + Math.min(2 ** (count - 1), MOST_SWEEPS_BETWEEN_TRIES) * settings.sweepEveryMs;
+  return atMs + Math.min(2 ** (count - 1) * settings.sweepEveryMs, LONGEST_BACK_OFF_MS);
 }

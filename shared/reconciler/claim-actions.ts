@@ -6,6 +6,7 @@ import { claimSchema, type Claim } from '../core/kubernetes/claim.ts';
 import type { RawObject } from '../core/kubernetes/kinds.ts';
 import { view } from '../core/kubernetes/meta.ts';
 import { hasFinished } from '../core/kubernetes/pod.ts';
+import { UNDONE, type Refusal } from '../core/kubernetes/refusal.ts';
 import { formatSize } from '../core/quantity.ts';
 import type { Changes, MetadataChanges } from '../core/set/claim-metadata.ts';
 import type { Status } from '../core/status.ts';
@@ -24,7 +25,7 @@ export async function performOnClaim(
   action: ClaimAction,
   { claim, status, storedTurn }: ActionContext,
   ports: Ports,
-): Promise<undefined> {
+): Promise<Refusal | undefined> {
   const { cluster, metrics } = ports;
   const { namespace, name } = claim;
   const withStatus = (annotations: Changes): Pick<MetadataChanges, 'annotations'> => ({
@@ -37,23 +38,28 @@ export async function performOnClaim(
       assert(toBytes > claim.requestBytes, 'A request is never lowered');
       const metadata = withStatus(appliedSizes ? { [KEYS.appliedSizes]: appliedSizes } : {});
       const spec = { resources: { requests: { storage: formatSize(toBytes) } } };
-      const patched = await patch(ports, claim, metadata, spec);
-      if (patched.requestBytes < toBytes) await takeBackAnnotations(ports, claim, patched);
+      // If admission set only the request back, the size would pass for one that a person lowered.
+      const admitted =
+        appliedSizes && (await patch(ports, claim, { metadata, spec, dryRun: true }));
+      if (admitted && admitted.requestBytes < toBytes) return UNDONE;
+      await patch(ports, claim, { metadata, spec });
       return;
     }
     case 'label':
-      await patch(ports, claim, action.changes);
+      await patch(ports, claim, { metadata: action.changes });
       return;
     case 'wake': {
       let patched = claim;
       for (const value of action.values) {
-        patched = await patch(ports, patched, withStatus({ [RESIZER_ANNOTATION]: value }));
+        patched = await patch(ports, patched, {
+          metadata: withStatus({ [RESIZER_ANNOTATION]: value }),
+        });
       }
       metrics.record({ name: 'WakeUps' });
       return;
     }
     case 'restoreAnnotation':
-      await patch(ports, claim, withStatus({ [RESIZER_ANNOTATION]: action.value }));
+      await patch(ports, claim, { metadata: withStatus({ [RESIZER_ANNOTATION]: action.value }) });
       return;
     case 'deletePods':
       for (const pod of action.pods) {
@@ -74,24 +80,16 @@ export async function performOnClaim(
   }
 }
 
-/** Admission has set the request back. Left as applied, the size would pass for one that a person lowered. */
-async function takeBackAnnotations(ports: Ports, before: Claim, patched: Claim): Promise<void> {
-  const changed = [KEYS.appliedSizes, KEYS.status].filter(
-    (key) => patched.annotations[key] !== before.annotations[key],
-  );
-  const annotations = Object.fromEntries(
-    changed.map((key) => [key, before.annotations[key] ?? null]),
-  );
-  if (changed.length > 0) await patch(ports, patched, { annotations });
-}
-
 async function patch(
   { cluster }: Ports,
   { namespace, name, resourceVersion }: Claim,
-  metadata: Partial<MetadataChanges>,
-  spec?: RawObject,
+  {
+    metadata,
+    spec,
+    dryRun,
+  }: { metadata: Partial<MetadataChanges>; spec?: RawObject; dryRun?: true },
 ): Promise<Claim> {
   const body = { metadata: { resourceVersion, ...metadata }, ...(spec && { spec }) };
   const ref = { kind: 'PersistentVolumeClaim', namespace, name } as const;
-  return view(claimSchema, await cluster.patch(ref, body));
+  return view(claimSchema, await cluster.patch(ref, body, { dryRun }));
 }

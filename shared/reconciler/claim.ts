@@ -1,9 +1,8 @@
-import { decideClaim } from '../core/claim/decide.ts';
+import { decideClaim, decideDeletedClaim } from '../core/claim/decide.ts';
 import type { ClaimMemory } from '../core/claim/memory.ts';
 import { claimAnswers } from '../core/claim/needs.ts';
 import type { ClaimAction, ClaimDecision, ClaimSnapshot } from '../core/claim/snapshot.ts';
 import { changeOf, CLAIM_OBSERVING } from '../core/claim/writes.ts';
-import { beingDeleted } from '../core/findings/expansion.ts';
 import type { ObjectHint } from '../core/hint.ts';
 import type { Scope } from '../core/incident.ts';
 import { claimSchema, isExpanding, type Claim } from '../core/kubernetes/claim.ts';
@@ -42,7 +41,7 @@ export async function reconcileClaim(hint: ObjectHint, ports: Ports): Promise<vo
       identity: claim?.uid ?? record?.identity ?? '',
     };
     if (claim === undefined || claim.deletedAtMs !== undefined) {
-      const decision = { findings: claim && statusOf(claim) ? [beingDeleted()] : [], memory: {} };
+      const decision = decideDeletedClaim(claim, ports.clock.nowMs());
       const bearer = claim && bearerOf(claim);
       return { scope, bearer, decide: () => decision, perform: () => Promise.resolve(undefined) };
     }

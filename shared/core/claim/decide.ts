@@ -1,7 +1,9 @@
-import { HELD } from '../kubernetes/refusal.ts';
-import { isExpanding, type Claim } from '../kubernetes/claim.ts';
-import { expanding } from '../findings/expansion.ts';
+import { beingDeleted, expanding } from '../findings/expansion.ts';
 import { paused } from '../findings/request.ts';
+import { isExpanding, type Claim } from '../kubernetes/claim.ts';
+import { HELD } from '../kubernetes/refusal.ts';
+import { statusOf } from '../status.ts';
+import { MINUTE_MS } from '../time.ts';
 import { answerUsage, isStepDue } from './autogrow.ts';
 import { conclude, type Work } from './conclude.ts';
 import { currentExpansion, followExpansion } from './expansion.ts';
@@ -17,7 +19,7 @@ import {
   repairResizerAnnotation,
   restoreResizerAnnotation,
 } from './wake.ts';
-import { isAwaitingReply, writesHeldUntilMs } from './write-hold.ts';
+import { isAwaitingReply, mayBeInDriverCall, writesHeldUntilMs } from './write-hold.ts';
 import { claimAfter, refusingPatches } from './writes.ts';
 
 /** The rule book for one claim. It never patches the claim while a driver call may be running. */
@@ -45,6 +47,14 @@ export function decideClaim(snapshot: ClaimSnapshot): ClaimDecision {
   const note = isRetry ? noteResizerAnnotation(snapshot, memory) : undefined;
   if (note) return { ...wanted, ...note };
   return { ...wanted, statusAfter: statusAfter(snapshot, patched, wanted.memory) };
+}
+
+/** One that is still mounted gets a last status, once no driver call can be running. */
+export function decideDeletedClaim(claim: Claim | undefined, nowMs: number): ClaimDecision {
+  if (claim === undefined || statusOf(claim) === undefined) return { findings: [], memory: {} };
+  const isHeld = mayBeInDriverCall({ nowMs, claim, volume: undefined, events: [] });
+  const hold = isHeld && { writesHeldUntilMs: nowMs + MINUTE_MS, isUnfinished: true };
+  return { findings: [beingDeleted()], memory: {}, ...hold };
 }
 
 function applyRules(snapshot: ClaimSnapshot, memory: ClaimMemory): ClaimDecision {

@@ -1,5 +1,6 @@
 import { mostUrgentFirst, type Finding } from '../findings/finding.ts';
 import { fillsAtCeiling, fillsBeforeGrowth } from '../findings/usage.ts';
+import { hasFinished, podsUsing } from '../kubernetes/pod.ts';
 import { STATE_OF_REASON, type Reason } from '../reasons.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../time.ts';
 import { nextGrowthAtMs } from '../usage/next-growth.ts';
@@ -29,6 +30,9 @@ export function forecast(
       (STATE_OF_REASON[reason] !== 'resizing' || isSlow) && !NOT_IN_THE_WAY.includes(reason),
   );
   if (wait === undefined && !state.isAtCeiling) return undefined;
+  // Nothing writes to a disk that no pod has, so a page for it ends.
+  const isIdle = podsUsing(claim, snapshot.pods).every(hasFinished);
+  if (state.fillingSinceMs !== undefined && isIdle) return undefined;
 
   const atMs = usage?.kind === 'known' ? fullAtMs(usage, nowMs) : undefined;
   const leftMs = atMs === undefined ? undefined : atMs - nowMs;

@@ -63,6 +63,7 @@ export function needsPods(snapshot: ClaimSnapshot): boolean {
   return (
     (isExpanding(claim) && (awaitsNode(snapshot) || awaitsPods(snapshot))) ||
     memory.restart !== undefined ||
+    memory.fillingSinceMs !== undefined ||
     isUsageDecisive(snapshot) ||
     (growsByUsage(claim, intent) && usage?.kind !== 'known')
   );

@@ -13,7 +13,7 @@ type Proceed = () => Promise<unknown>;
 export async function carryOut(run: Run, worker: Worker, call: Call, proceed: Proceed) {
   const { faults, random, world, journal } = run;
   const fail = (why: string): never => {
-    if (call.isWrite) faults.note('failed write');
+    faults.note(call.isWrite ? 'failed write' : 'failed read');
     if (why !== 'dead') journal.note(`${worker.name} ${describeCall(call)}: ${why}`);
     throw new Error(`${INJECTED} ${why}`);
   };

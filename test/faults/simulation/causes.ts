@@ -1,7 +1,7 @@
 // What must have been so for a notification to be true, from raw objects with no code of the product's.
 import { DAY, MINUTE } from '../../support/scene.ts';
 import * as asked from './asked.ts';
-import { annotation, capacityOf, GIB, isPending, requestOf } from './asked.ts';
+import { annotation, capacityOf, GIB, isLive, isPending, requestOf } from './asked.ts';
 import { CLAIM, SET, type Moment } from './history.ts';
 import type { Run } from './run.ts';
 
@@ -21,11 +21,11 @@ export function hadCause(run: Run, { kind, name, reason, time }): boolean {
     [...new Set(moments.flatMap((moment) => moment.all(objectKind)))].filter(
       ({ metadata }) => kind === 'Cluster' || metadata.name.split('-').includes(familyOf(name)),
     );
-  return Boolean(causes(run, seen, moments, fromMs)[reason]?.());
+  return Boolean(causes(run, name, seen, moments, fromMs)[reason]?.());
 }
 
 /** A reason that is not here cannot be true in a simulation. */
-function causes(run: Run, seen, moments: Moment[], fromMs: number) {
+function causes(run: Run, name: string, seen, moments: Moment[], fromMs: number) {
   const { faults, settings, disks, safety, world, workloads } = run;
   const [claims, sets] = [seen(CLAIM), seen(SET)];
   const sizes = [
@@ -80,7 +80,12 @@ function causes(run: Run, seen, moments: Moment[], fromMs: number) {
       ),
     UsageUnknown: () =>
       faults.hasStruckSince('usage', fromMs) || faults.hasStruckSince('stale usage', fromMs),
-    RestoreFailed: () => wasAway() || wasMeddledWith(),
+    // Once its manifest is saved, a set that is absent or cannot be read pages whatever the cause.
+    RestoreFailed: () =>
+      wasAway() ||
+      (run.table.items.get(`statefulset/default/${name}`).body.includes('"saved"') &&
+        (moments.some((m) => !isLive(m.get(SET, name))) ||
+          faults.hasStruckSince('failed read', fromMs))),
     TemplateReverted: wasMeddledWith,
     SetChanged: () =>
       wasMeddledWith() ||

@@ -134,8 +134,7 @@ function standingOfClaim(run: Run, claim): Standing {
     Overdue: isHeld && live.length > 0,
     FinishedPods:
       isHeld && pods.length > 0 && run.resizerVersion === 'v1.2' && !allows('delete-finished-pods'),
-    // A full disk is not known to be safe just because its pod has gone.
-    DiskFilling: disks.usedShare(claim) >= 0.97,
+    DiskFilling: live.length > 0 && disks.usedShare(claim) >= 0.97,
     // Nothing is asked of it that could be done, but a disk at its ceiling is still watched.
     Done: hasCeiling && disks.isDueSoon(claim, terms.threshold),
   });

@@ -28,7 +28,7 @@ export type Fault = keyof typeof HIGHEST_CHANCES;
 export const FAULTS = Object.keys(HIGHEST_CHANCES);
 
 export const SERVICES = ['cluster', 'table', 'queue', 'timers', 'notifier', 'ebs', 'usage'];
-const OUTAGES = [...SERVICES, 'right', 'right', 'ModifyVolume', 'resizer', 'admission'];
+const OUTAGES = [...SERVICES, 'right', 'right', 'ModifyVolume', 'resizer'];
 const RIGHTS = [
   ['patch', CLAIM],
   ['get', 'PersistentVolume'],
@@ -62,8 +62,9 @@ export class Faults {
     journal.note(`faults: ${Object.keys(this.chances).join(', ')}`);
     world.clock.at(endMs, () => (this.chances = {}));
     this.endMs = endMs;
-    // A policy that undoes writes is there for long, and a short outage would hardly ever meet one.
-    if (random.chance(0.12)) this.beginOutage('admission', endMs);
+    // A policy that undoes writes is there from the start, and for long.
+    if (random.chance(0.15))
+      this.beginOutage('admission', random.pick([endMs, endMs, this.anEnd()]));
   }
 
   strikes(fault: Fault): boolean {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { RESIZER } from '../../support/scene.ts';
+import { RESIZER, SECOND } from '../../support/scene.ts';
 import * as asked from './asked.ts';
 import { capacityOf, isLive, requestOf } from './asked.ts';
 import { CLAIM, SET, type Moment } from './history.ts';
@@ -162,7 +162,11 @@ export class Safety {
         )
         .includes(startedAt);
       journal.count('write during a call');
-      this.demand(beganAtFailure || worker.skewMs > 0, 'never writes during a driver call', name);
+      this.demand(
+        beganAtFailure || worker.skewMs >= 2 * SECOND,
+        'never writes during a driver call',
+        name,
+      );
     }
 
     const [had, has] = [before, after].map(
