@@ -56,6 +56,32 @@ describe.each(Object.entries(CLAIMS))('%s', (name, [reason, nextAttemptAt, volum
   });
 });
 
+test.each([
+  ['ebs-too-large', 'TooLarge', undefined],
+  ['ebs-too-large-just-lowered', 'Expanding', undefined],
+  ['invalid-argument', 'DriverRefused', undefined],
+  ['invalid-argument-just-lowered', 'Expanding', undefined],
+  ['non-final-then-cancel', 'LargerSizePending', undefined],
+  ['raised-in-flight', 'EbsOptimizing', undefined],
+  ['stranded-after-wake', 'Expanding', 'wake'],
+  // Nothing in the cluster shows that it was lowered, so the larger size has to be remembered.
+  ['v1.2.0-out-of-range-lowered', 'Expanding', 'wake', String(200 * 2 ** 30)],
+])('real-resizer/%s is %s, with the action %s', (name, reason, action, toBytes = undefined) => {
+  const raw = sample(`real-resizer/${name}.json`);
+  const [claim, volume] = [claimSchema.parse(raw.claim), volumeSchema.parse(raw.volume)];
+  const events = raw.events.map((event) => eventSchema.parse(event));
+  const facts = { ...UNREAD, settings: DEFAULT_SETTINGS, claim, volume, events };
+  const decideAt = (nowMs, memory) =>
+    decideClaim({ ...facts, nowMs, memory, intent: intentOf(claim, undefined, undefined) });
+  const seenMs = Math.max(...events.map(({ atMs }) => atMs));
+  const { expansion } = decideAt(seenMs, {}).memory;
+  const earlier = { expansion: { ...expansion, toBytes: toBytes ?? expansion.toBytes } };
+
+  const first = decideAt(seenMs, { ...earlier, resizerAnnotation: null });
+  const decision = first.action ? first : decideAt(seenMs + 10_000, first.memory);
+  expect([decision.findings[0].reason, decision.action?.kind]).toEqual([reason, action]);
+});
+
 test.each(Object.entries(WEBHOOKS))('%s is a hint for %j', (name, hint) => {
   expect(hintsFromExporter(text(name))).toEqual({ ok: true, value: [hint] });
 });

@@ -7,6 +7,7 @@ import { TIME_FOR_A_LOOK_MS } from '../../functions/reconcile/batch.ts';
 import { bundleFunction, PROJECT_FOLDER } from '../../infra/aws/bundle.ts';
 import { FUNCTIONS } from '../../infra/aws/names.ts';
 import { PARAMETER_NAMES } from '../../infra/aws/parameters.ts';
+import { QUEUE } from '../../infra/local/stand-ins/fifo-queue.ts';
 import { CONFIG, readConfig, variablesOf } from '../../shared/runtime/config.ts';
 import { describeReal, toolchain } from '../support/real.ts';
 import { EVERY_PARAMETER } from './every-parameter.ts';
@@ -189,6 +190,11 @@ test('timeouts, visibility and concurrency agree', () => {
   const turnsForEc2Seconds = (2 * mapping.BatchSize) / ec2CallsPerSecond;
   expect(reconcile.Timeout).toBeGreaterThan(TIME_FOR_A_LOOK_MS / 1000 + turnsForEc2Seconds);
   expect(VisibilityTimeout).toBeGreaterThanOrEqual(6 * reconcile.Timeout);
+  expect(QUEUE).toEqual({
+    batchSize: mapping.BatchSize,
+    visibilitySeconds: VisibilityTimeout,
+    mostReceives: RedrivePolicy.maxReceiveCount,
+  });
   expect(RedrivePolicy.maxReceiveCount).toBeGreaterThanOrEqual(5);
   const waits = Array.from({ length: RedrivePolicy.maxReceiveCount }, (_, n) =>
     backOffSeconds(n + 1),

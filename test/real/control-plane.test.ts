@@ -12,7 +12,7 @@ import { prometheusUsage } from '../../shared/adapters/prometheus.ts';
 import { parseQuantity } from '../../shared/core/quantity.ts';
 import { reconcile } from '../../shared/reconciler/reconcile.ts';
 import { describeReal, toolchain } from '../support/real.ts';
-import { aScene, CALL, GIB, HOUR, MINUTE, REFUSAL, SECOND } from '../support/scene.ts';
+import { aScene, CALL, GIB, HOUR, MINUTE, REFUSAL, RESIZER, SECOND } from '../support/scene.ts';
 import { installShippedRoles } from '../support/shipped-roles.ts';
 
 const SYNC = { size: '20Gi', allow: 'template-sync' };
@@ -127,6 +127,17 @@ describeReal('on the real control plane, holding only the shipped roles', () => 
     expect(scene.removals()).toEqual(
       resizerVersion === 'v1.2' ? [`delete Pod ${job.pod.name}`] : [],
     );
+  });
+
+  test("the resizer's annotation goes when the PVC is done, also if an earlier release added it", async () => {
+    const scene = aRealScene();
+    const claim = await scene.mountedClaim();
+    const annotations = { [RESIZER]: 'ebs.csi.aws.com' };
+    await plane.clusterFor('headroom').patch(claim, { metadata: { annotations } });
+    await scene.annotate(claim, { size: '20Gi' });
+
+    await scene.reaches(claim, 'Done');
+    expect((await scene.get(claim)).metadata.annotations).not.toHaveProperty([RESIZER]);
   });
 
   test("the API server's three 403s are told apart", async () => {

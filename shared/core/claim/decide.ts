@@ -15,6 +15,7 @@ import { answerMetadata, answerSize } from './request.ts';
 import { followRestart } from './restart.ts';
 import type { ClaimDecision, ClaimSnapshot } from './snapshot.ts';
 import {
+  annotationToRestore,
   noteResizerAnnotation,
   repairResizerAnnotation,
   restoreResizerAnnotation,
@@ -95,13 +96,14 @@ function brought(snapshot: ClaimSnapshot): ClaimMemory {
   const { nowMs, claim, memory, events } = snapshot;
   const expansion = isExpanding(claim) ? currentExpansion(snapshot) : undefined;
   const lastGrowth = growthJustFinished(claim, memory, nowMs);
-  if (lastGrowth === undefined) return { ...memory, expansion };
+  const resizerAnnotation = annotationToRestore(snapshot);
+  if (lastGrowth === undefined) return { ...memory, expansion, resizerAnnotation };
   return {
     expansion,
     lastGrowth,
     step: memory.step?.toBytes === memory.expansion?.toBytes ? memory.step : undefined,
     restart: memory.restart,
-    resizerAnnotation: memory.resizerAnnotation,
+    resizerAnnotation,
     staleUpToMs: expansion ? memory.staleUpToMs : Math.max(0, ...events.map(({ atMs }) => atMs)),
   };
 }

@@ -86,6 +86,17 @@ export function noteResizerAnnotation(
   return { action: { kind: 'remember' }, memory: { ...memory, resizerAnnotation } };
 }
 
+/** An earlier release kept no note, but `managedFields` show an annotation that it added. */
+export function annotationToRestore({
+  claim,
+  volume,
+  memory,
+}: ClaimSnapshot): string | null | undefined {
+  if (memory.resizerAnnotation !== undefined) return memory.resizerAnnotation;
+  const isOurs = volume?.isInTree === false && claim.ourAnnotationKeys.includes(RESIZER_ANNOTATION);
+  return isOurs && memory.expansion !== undefined ? null : undefined;
+}
+
 /** Left behind, the annotation would follow a copied manifest to a PVC of another driver. */
 export function restoreResizerAnnotation(
   { claim, refusals }: ClaimSnapshot,

@@ -31,6 +31,8 @@ export interface Meta {
   owners: readonly Owner[];
   finalizers: readonly string[];
   managers: readonly { name: string; setsSpec: boolean }[];
+  /** The annotations that we were the last to set. */
+  ourAnnotationKeys: readonly string[];
 }
 
 export const stringMap = z
@@ -70,6 +72,10 @@ export const conditionsSchema = listOf(
   }),
 ).transform((conditions) => conditions.filter(({ status }) => status === 'True'));
 
+const annotationFieldsSchema = z.object({
+  'f:metadata': z.object({ 'f:annotations': rawObjectSchema }),
+});
+
 export const metaSchema = z
   .object({
     name: z.string(),
@@ -107,6 +113,11 @@ export const metaSchema = z
     annotations: meta.annotations,
     owners: meta.ownerReferences,
     finalizers: meta.finalizers,
+    ourAnnotationKeys: meta.managedFields.flatMap(({ manager, fieldsV1 }) => {
+      const fields =
+        manager === 'pvc-headroom' ? annotationFieldsSchema.safeParse(fieldsV1).data : undefined;
+      return Object.keys(fields?.['f:metadata']['f:annotations'] ?? {}).map((key) => key.slice(2));
+    }),
     managers: meta.managedFields.map(({ manager, fieldsV1 }) => ({
       name: manager,
       setsSpec: fieldsV1?.['f:spec'] !== undefined,
