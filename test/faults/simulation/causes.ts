@@ -89,6 +89,7 @@ function causes(run: Run, name: string, seen, moments: Moment[], fromMs: number)
     TemplateReverted: wasMeddledWith,
     SetChanged: () =>
       wasMeddledWith() ||
+      safety.restartedFor.size > 0 ||
       ['delete set', 'orphan set', 'delete pod', 'scale', 'roll out'].some(
         (act) => run.journal.counts[`user: ${act}`],
       ),

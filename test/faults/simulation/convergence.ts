@@ -116,7 +116,6 @@ function standingOfClaim(run: Run, claim): Standing {
   const isRestartOurs =
     live.every((pod) => pod.metadata.ownerReferences?.length > 0) &&
     allows('restart-pods') &&
-    !safety.restartedFor.has(`${uid} ${asked.volumeSizeOf(claim, now)}`) &&
     !isSetUnready;
   const trueReasons = holding({
     Paused:

@@ -36,7 +36,6 @@ export class Safety {
   readonly preemptedSets = new Set<string>();
   private readonly grownSizes = new Set<string>();
   readonly restartedFor = new Set<string>();
-  private readonly restartedClaimUids = new Set<string>();
   private evicted = [];
 
   constructor(private readonly run: Run) {}
@@ -201,13 +200,7 @@ export class Safety {
     this.run.journal.count(verb === 'evict' ? 'eviction' : 'finished pod deleted');
     if (verb !== 'evict') return;
 
-    // A claim that was made anew inherits nothing, and may restart the replica that is down anyway.
-    const isForNewClaim = causes.some((cause) => !this.restartedClaimUids.has(cause.split(' ')[0]));
-    const ahead = this.evicted.find(
-      (other) =>
-        setNameOf(other) === setNameOf(pod) && !(other.metadata.name === name && isForNewClaim),
-    );
-    for (const claim of versions) this.restartedClaimUids.add(claim.metadata.uid);
+    const ahead = this.evicted.find((other) => setNameOf(other) === setNameOf(pod));
     this.demand(
       !ahead,
       'evicts one pod at a time',
@@ -239,11 +232,7 @@ export class Safety {
     const { name } = set.metadata;
     const deleted = moments.findLast(({ owedSets }) => owedSets.has(name))?.owedSets.get(name);
     if (deleted && !this.owedSets.has(name)) this.run.journal.count('create outran a delete');
-    // A person's own successor came and went unseen, and an old list still showed our orphans.
-    const isOrphan = (pod) => setNameOf(pod) === name && !pod.metadata.ownerReferences?.length;
-    const looksOwed =
-      this.preemptedSets.has(name) && moments.some((m) => m.all('Pod').some(isOrphan));
-    const isOwed = deleted !== undefined || this.ambiguousSets.has(name) || looksOwed;
+    const isOwed = deleted !== undefined || this.ambiguousSets.has(name);
     this.demand(isOwed, 'a set that a person deleted stays deleted', name);
     if (deleted) this.judgeSuccessor(deleted, set);
     this.run.journal.count('set re-created');
