@@ -11,7 +11,7 @@ import { CLUSTER_FLAGS, CLUSTER_HELP, readArguments, TEXT, type Invocation } fro
 import { Inventory } from '../reading/inventory.ts';
 import { carryOut, isNeeded, rehearse, type Change } from '../request/change.ts';
 import { confirm, keepPlanInSight } from '../request/confirm.ts';
-import { confirmLowering, type Shortfall } from '../request/lowering.ts';
+import { confirmLowering, tooLate, type Shortfall } from '../request/lowering.ts';
 import { sizeAnnotation, standingSizes } from '../request/request.ts';
 import { readSet, takeNoTemplate, templateNamed } from '../request/subject.ts';
 import { CONSENT_FLAGS, CONSENT_HELP } from '../request/submit.ts';
@@ -60,6 +60,8 @@ interface Retreat {
   claim: Claim;
   /** The resizer may be working on more than the request that will be left. */
   isAtStake: boolean;
+  /** Set if the volume has all of the size that was to be cancelled. */
+  grownBytes: bigint | undefined;
   change: Change;
   result: keyof typeof RESULTS;
   row: { name: string; have: string; asked: string; after: string };
@@ -105,9 +107,11 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
     await carryOut(session, changes, 'cancel');
   }
   const shortfalls = await Promise.all(
-    retreats.map(async ({ claim, isAtStake }) =>
-      isAtStake && !flags['dry-run'] ? confirmLowering(session.cluster, claim) : undefined,
-    ),
+    retreats.map(async ({ claim, isAtStake, grownBytes }) => {
+      if (flags['dry-run']) return undefined;
+      if (grownBytes !== undefined) return tooLate(grownBytes);
+      return isAtStake ? confirmLowering(session.cluster, claim) : undefined;
+    }),
   );
   return conclude(session, outcome, retreats, shortfalls);
 }
@@ -154,12 +158,15 @@ async function retreatOf(inventory: Inventory, { claim, intent }: Glance): Promi
     ...((!own.ok || mistaken.includes(own.value)) && { [KEYS.size]: null }),
   };
 
+  const hasGrown =
+    volumeBytes >= committedBytes(claim) && volumeBytes > roundDownToGi(capacityBytes) + GI;
   let result: Retreat['result'] = intent.wantedBytes === undefined ? 'untouched' : 'withdrawn';
   if (isExpanding(claim)) result = lowering ? 'lowered' : 'least';
   if (volumeBytes > capacityBytes) result = 'tooLate';
   return {
     claim,
     isAtStake: isExpanding(claim) && committedBytes(claim) > toBytes,
+    grownBytes: hasGrown ? volumeBytes : undefined,
     change: { kind: 'PersistentVolumeClaim', object: claim, annotations, lowering },
     result,
     row: {

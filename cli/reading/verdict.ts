@@ -111,7 +111,10 @@ export function decidedVerdict(
 /** Without these the rules would see no pod, or no node error, and advise what is not safe. */
 function kindsNeeded(snapshot: ClaimSnapshot): Kind[] {
   if (!isExpanding(snapshot.claim)) return [];
-  if (awaitsNode(snapshot)) return ['Pod', 'Event'];
+  const { resizeStatus, allocatedBytes } = snapshot.claim;
+  const mayBeLeftover = resizeStatus !== undefined && allocatedBytes === undefined;
+  if (awaitsNode(snapshot))
+    return mayBeLeftover ? ['Pod', 'Event', 'PersistentVolume'] : ['Pod', 'Event'];
   return awaitsPods(snapshot) ? ['Pod', 'Job'] : [];
 }
 

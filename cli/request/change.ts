@@ -18,7 +18,7 @@ import { labelOf, type TargetKind } from '../target.ts';
 
 const MOST_CONFLICTS = 10;
 const CALL_POLL_MS = 500;
-const MOST_CALL_POLLS = 16;
+const CALL_PATIENCE_MS = 8000;
 
 /** One write to one object. Every command that acts comes down to a list of these. */
 export interface Change {
@@ -78,28 +78,29 @@ export async function carryOut(
 
 /** The resizer rewrites a claim many times a second, so a conflict alone is no reason to stop. */
 async function write(session: Session, change: Change): Promise<void> {
-  // A cancel is a race against that very call, and does not wait for it.
-  if (change.kind === 'PersistentVolumeClaim' && !change.lowering)
-    await awaitReply(session, change);
-  for (let conflicts = 0; ; conflicts++) {
+  const waitsUntilMs = Date.now() + CALL_PATIENCE_MS;
+  for (let conflicts = 0; ;) {
+    // Read first, so that a call which begins after the check below makes the patch conflict.
     const resourceVersion = await versionIfAsPlanned(session, change);
+    if (Date.now() < waitsUntilMs && (await couldSpoilCall(session, change))) {
+      await sleep(CALL_POLL_MS);
+      continue;
+    }
     try {
       await session.cluster.patch(placeOf(change), patchOf(change, { resourceVersion }));
       return;
     } catch (error) {
       const isConflict = error instanceof ClusterRefusal && error.status === 409;
-      if (!isConflict || conflicts >= MOST_CONFLICTS) throw error;
+      if (!isConflict || conflicts++ >= MOST_CONFLICTS) throw error;
     }
   }
 }
 
-/** A write during a driver call makes the resizer fail. A call takes seconds, unless it hangs. */
-async function awaitReply({ cluster }: Session, { object }: Change): Promise<void> {
-  for (let polls = 0; polls < MOST_CALL_POLLS; polls++) {
-    const resize = await readResize(cluster, object);
-    if (resize === undefined || !mayBeInDriverCall(resize)) return;
-    await sleep(CALL_POLL_MS);
-  }
+/** A write during a driver call makes the resizer fail. A cancel races that call, and never waits. */
+async function couldSpoilCall({ cluster }: Session, change: Change): Promise<boolean> {
+  if (change.kind !== 'PersistentVolumeClaim' || change.lowering) return false;
+  const resize = await readResize(cluster, change.object);
+  return resize !== undefined && mayBeInDriverCall(resize);
 }
 
 async function versionIfAsPlanned({ cluster }: Session, change: Change): Promise<string> {

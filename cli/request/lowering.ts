@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { awaitsNode } from '../../shared/core/claim/hand-over.ts';
 import { mayBeInDriverCall, type Resize } from '../../shared/core/claim/write-hold.ts';
-import { largerSizePending } from '../../shared/core/findings/expansion.ts';
+import { mayStillGrow } from '../../shared/core/findings/expansion.ts';
 import {
   committedBytes,
-  conditionOf,
   isExpanding,
+  lastAttemptAtMs,
   type Claim,
 } from '../../shared/core/kubernetes/claim.ts';
 import { formatSize, largest, roundUpToGi } from '../../shared/core/quantity.ts';
@@ -40,7 +40,7 @@ export async function confirmLowering(
     while (shortfall?.outcome === 'unconfirmed' && !deadline.aborted) {
       try {
         const resize = await readResize(cluster, before);
-        attemptAtMs ??= resize && (attemptOf(resize.claim) ?? 0);
+        attemptAtMs ??= resize && (lastAttemptAtMs(resize.claim) ?? 0);
         shortfall = resize && shortfallOf(resize, before, attemptAtMs);
       } catch (error) {
         shortfall = unconfirmed(before, `the PVC could not be read again (${errorText(error)})`);
@@ -56,24 +56,26 @@ export async function confirmLowering(
 function shortfallOf(resize: Resize, before: Claim, attemptAtMs?: number): Shortfall | undefined {
   const { claim, volume } = resize;
   const { requestBytes, allocatedBytes } = claim;
-  const handedOverBytes = awaitsNode(resize) ? (allocatedBytes ?? 0n) : 0n;
-  const bytes = largest(claim.capacityBytes, volume?.capacityBytes ?? 0n, handedOverBytes);
-  if (
-    bytes > largest(roundUpToGi(requestBytes), before.capacityBytes) &&
-    bytes >= (allocatedBytes ?? committedBytes(before))
-  ) {
-    const message = `The volume has grown to ${formatSize(bytes)} already, which cannot be undone.`;
-    return { outcome: 'tooLate', bytes, message };
-  }
+  // With the PV unreadable, a hand-over this soon can only be of the size before.
+  const handedOverBytes = allocatedBytes ?? volume?.capacityBytes ?? committedBytes(before);
+  const volumeBytes = awaitsNode(resize) ? handedOverBytes : (volume?.capacityBytes ?? 0n);
+  const bytes = largest(claim.capacityBytes, volumeBytes);
+  const isBeyondRequest = bytes > largest(roundUpToGi(requestBytes), before.capacityBytes);
+  if (isBeyondRequest && bytes >= (allocatedBytes ?? committedBytes(before))) return tooLate(bytes);
   if (!isExpanding(claim)) return undefined;
   if (allocatedBytes !== undefined) {
     if (allocatedBytes <= requestBytes) return undefined;
-    const { message, nextStep } = largerSizePending(claim, allocatedBytes);
+    const { message, nextStep } = mayStillGrow(claim, allocatedBytes);
     return { outcome: 'unconfirmed', bytes: allocatedBytes, message, nextStep };
   }
   // Resizers before v1.13 keep no size, but a call that they have begun runs to its end.
-  const isInOldCall = attemptOf(claim) === attemptAtMs && mayBeInDriverCall(resize);
+  const isInOldCall = lastAttemptAtMs(claim) === attemptAtMs && mayBeInDriverCall(resize);
   return isInOldCall ? unconfirmed(before, 'a driver call for it may still be running') : undefined;
+}
+
+export function tooLate(bytes: bigint): Shortfall {
+  const message = `The volume has grown to ${formatSize(bytes)} already, which cannot be undone.`;
+  return { outcome: 'tooLate', bytes, message };
 }
 
 function unconfirmed(before: Claim, why: string): Shortfall {
@@ -84,8 +86,4 @@ function unconfirmed(before: Claim, why: string): Shortfall {
     message: `The request is lowered, but the volume may still grow to ${formatSize(bytes)}: ${why}.`,
     nextStep: 'Check its size again in a minute.',
   };
-}
-
-function attemptOf(claim: Claim): number | undefined {
-  return conditionOf(claim, 'Resizing')?.lastTransitionTime;
 }

@@ -9,6 +9,7 @@ import { notificationSchema, type Notification } from '../../shared/core/notific
 import { startControlPlane } from './control-plane.ts';
 import { startRealResizer, type RealResizer, type ResizerBinary } from './real-resizer.ts';
 import { startServer } from './serve/server.ts';
+import type { CsiDriver } from './stand-ins/drivers.ts';
 import { startEc2Server } from './stand-ins/ec2-server.ts';
 import type { Resizer } from './stand-ins/resizer.ts';
 import type { Toolchain } from './toolchain.ts';
@@ -49,7 +50,13 @@ export async function startLiveStack(
     onStop(() => plane.stop());
     const world = new World({ cluster: plane.cluster });
     const fake = world.resizers[driver];
-    const real = binary && (await startRealResizer(binary, plane.kubeconfigFile, fake.options));
+    const expand: CsiDriver['expand'] = (handle, sizeBytes) => {
+      // The world's clock lags while it steps, and EBS must not refuse a call because of that.
+      void world.clock.advanceTo(Date.now());
+      return fake.options.driver.expand(handle, sizeBytes);
+    };
+    const options = { ...fake.options, driver: { expand } };
+    const real = binary && (await startRealResizer(binary, plane.kubeconfigFile, options));
     if (real) {
       onStop(() => real.close());
       for (const resizer of Object.values(world.resizers)) resizer.stop();

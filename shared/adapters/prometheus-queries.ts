@@ -19,6 +19,9 @@ const FIGURES = new Map<string, keyof Figures>([
   ['inodes_free', 'inodesFree'],
 ]);
 
+/** Labels by which a store tells its sources apart. With one cluster, `node` may be anything. */
+const EXTERNAL_LABEL = /cluster|tenant|account|^(prometheus|env|environment|region|site)$/;
+
 const replySchema = z.object({
   status: z.literal('success'),
   data: z.object({ resultType: z.literal('vector'), result: z.array(z.unknown()) }),
@@ -100,11 +103,11 @@ function rowsOf(reply: unknown): Row[] {
     if (!row.success) return [];
     const { __name__: name = '', ...labels } = row.data.metric;
     if (labels.namespace === undefined || labels.persistentvolumeclaim === undefined) return [];
-    const namesCluster = Object.keys(labels).some((label) => label.includes('cluster'));
+    const isShared = Object.keys(labels).some((label) => EXTERNAL_LABEL.test(label));
     return {
       claim: `${labels.namespace}/${labels.persistentvolumeclaim}`,
       source: JSON.stringify(labels, Object.keys(labels).sort()),
-      node: namesCluster ? labels.node : undefined,
+      node: isShared ? (labels.node ?? labels.kubernetes_io_hostname) : undefined,
       figure: FIGURES.get(name.slice(PREFIX.length)),
       value: Number.parseFloat(row.data.value[1]),
     };

@@ -7,6 +7,9 @@ const LONGEST_BACK_OFF_MS = HOUR_MS;
 /** A person may undo a change once. */
 const UNDONE_FROM = 2;
 
+/** Starts the id of a write of the status, on which no rule depends. */
+export const STATUS_WRITE = 'status ';
+
 /** Writes that have succeeded lately, and how often each has been needed. */
 export const recentWritesSchema = z.array(
   z.object({ id: z.string(), count: z.number(), atMs: z.number() }),
@@ -29,14 +32,18 @@ export function isUndone(writes: RecentWrites, id: string, moment: Moment): bool
 /** An undone write has just been tried again. Only the next sweep can tell whether it stays. */
 export function isUnconfirmed(writes: RecentWrites, { nowMs, settings }: Moment): boolean {
   return writes.some(
-    ({ count, atMs }) => count > UNDONE_FROM && nowMs < atMs + settings.sweepEveryMs / 2,
+    ({ id, count, atMs }) =>
+      !id.startsWith(STATUS_WRITE) &&
+      count > UNDONE_FROM &&
+      nowMs < atMs + settings.sweepEveryMs / 2,
   );
 }
 
 export function withWrite(writes: RecentWrites, id: string, moment: Moment): RecentWrites {
   const { nowMs, settings } = moment;
   const recent = writes.filter(
-    (write) => nowMs < retryAtMs(write, moment) + 2 * settings.sweepEveryMs,
+    (write) =>
+      nowMs < retryAtMs(write, moment) + Math.max(LONGEST_BACK_OFF_MS, 2 * settings.sweepEveryMs),
   );
   const count = (recent.find((write) => write.id === id)?.count ?? 0) + 1;
   const others = recent.filter((write) => write.id !== id);

@@ -66,7 +66,8 @@ export async function checkAbsentSets(ports: ReportPorts, keys: readonly string[
   // After downtime, the reconcile that this sweep queues gets its chance before anyone is paged.
   const uids = sets.flatMap(({ uid }) => uid ?? []);
   const seen = (await seenByLastSweep(ports, uids).catch(logFailure)) ?? uids;
-  const cause = 'no reconcile of it has finished; see the log';
+  const cause =
+    'no reconcile of it has finished; see the log of the reconcile function, or of serve';
   await Promise.all(
     sets
       .filter(({ uid }) => uid === undefined || seen.includes(uid))

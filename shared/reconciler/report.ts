@@ -1,13 +1,14 @@
 import { KEYS } from '../core/annotations.ts';
 import type { Decision } from '../core/decision.ts';
-import type { Finding } from '../core/findings/finding.ts';
 import { refused } from '../core/findings/request.ts';
 import type { Hint } from '../core/hint.ts';
 import { alertsOf, type Scope } from '../core/incident.ts';
 import { eventAbout } from '../core/kubernetes/event.ts';
 import type { Meta } from '../core/kubernetes/meta.ts';
+import type { Refusal } from '../core/kubernetes/refusal.ts';
 import { isReason } from '../core/reasons.ts';
 import { isActive, recordFor, withStatus, type Tracked } from '../core/record.ts';
+import { isUndone, STATUS_WRITE, withWrite } from '../core/repeated-write.ts';
 import { statusFrom, statusOf, type Status } from '../core/status.ts';
 import { digest } from '../core/text.ts';
 import { SECOND_MS } from '../core/time.ts';
@@ -61,11 +62,20 @@ export async function report<Memory>(ports: ReportPorts, what: Report<Memory>): 
   if (status && bearer && what.mayWrite) {
     const heldUntilMs = isBehind ? decision.writesHeldUntilMs : undefined;
     if (heldUntilMs !== undefined) lookAgainAtMs = Math.min(lookAgainAtMs ?? Infinity, heldUntilMs);
-    hasShown = isBehind && heldUntilMs === undefined;
+    const { recentWrites = [] } = record;
+    const id = STATUS_WRITE + digest(JSON.stringify(status));
+    const moment = { nowMs, settings: ports.settings };
+    hasShown = isBehind && heldUntilMs === undefined && !isUndone(recentWrites, id, moment);
     // An active status that the record lacks came with an action, and has had no Event yet.
     const told = before.status ?? (isActive(shown) ? undefined : shown);
     try {
-      if (hasShown) findings.push(...(await showStatus(ports, bearer, status)));
+      const refusal = hasShown ? await showStatus(ports, bearer, status) : undefined;
+      if (refusal?.kind === 'missingRight') {
+        findings.push(refused('write the status', refusal, bearer.object.namespace));
+      }
+      // The record has this status already, so an earlier write of it may have been undone.
+      if (hasShown && !hasChanged && !refusal)
+        record.recentWrites = withWrite(recentWrites, id, moment);
       const isNews = (hasShown ? [told, shown] : [told]).some(
         (old) => old?.reason !== status.reason,
       );
@@ -115,17 +125,17 @@ async function showStatus(
   { cluster, log }: ReportPorts,
   { kind, object }: Bearer,
   status: Status,
-): Promise<Finding[]> {
+): Promise<Refusal | undefined> {
   const { namespace, name, uid, resourceVersion } = object;
   const annotations = { [KEYS.status]: JSON.stringify(status) };
   // A PVC that has changed since it was read may be in a driver call by now.
   const precondition = kind === 'StatefulSet' ? { uid } : { resourceVersion };
   const patch = { metadata: { ...precondition, annotations } };
   const refusal = await attempt(cluster.patch({ kind, namespace, name }, patch));
-  if (refusal === undefined) return [];
+  if (refusal === undefined) return undefined;
   if (refusal.kind === 'outdated') throw new LostRace('The object has changed, or gone');
   log.warn('The status could not be shown', { namespace, name, cause: refusal.message });
-  return refusal.kind === 'missingRight' ? [refused('write the status', refusal, namespace)] : [];
+  return refusal;
 }
 
 async function recordEvent(

@@ -24,8 +24,6 @@ import { scopeOfSet, setRecordSchema } from './set-record.ts';
 import { read } from './store.ts';
 import { tried } from './tried.ts';
 
-export { setRecordSchema };
-
 const KIND = 'StatefulSet';
 const GONE_POLL_MS = 100;
 const MOST_GONE_POLLS = 80;

@@ -1,4 +1,5 @@
 // Every case compares the command line with the deployment: see cli-agreement.ts. Here it is alone.
+import { OFFLINE_DRIVER } from '../../infra/local/stand-ins/drivers.ts';
 import { explainIn } from '../support/cli-agreement.ts';
 import { aScene, HOUR } from '../support/scene.ts';
 
@@ -50,6 +51,27 @@ describe.each(['absent', 'observing'])('with a deployment that is %s', (presence
     const { nextStep } = await explainIn(scene.stack, claims[0], { presence });
     expect(nextStep).not.toContain('delete pod');
   });
+});
+
+test('the warning stands when several pods share the PVC', async () => {
+  const { scene, claim, ownedByPod } = await stuckUnderAPod();
+  await scene.add.pod('backup', { claims: ['data'] });
+  await scene.world.admin.patch(claim, ownedByPod);
+  await scene.advance(HOUR);
+  expect((await scene.status(claim)).nextStep).toMatch(/^Save what its claims hold first/);
+});
+
+test('advice to stop a workload says first what that would delete', async () => {
+  const scene = aScene();
+  await scene.add.storageClass('offline', { provisioner: OFFLINE_DRIVER });
+  const spec = { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } };
+  await scene.add.statefulSet('db', { replicas: 1, className: 'offline', with: { spec } });
+  const claim = scene.ref('PersistentVolumeClaim', 'data-db-0');
+  await scene.world.request(claim, '20Gi');
+  await scene.advance(HOUR);
+  expect((await scene.status(claim)).nextStep).toMatch(
+    /^StatefulSet db .* set it to Retain before/,
+  );
 });
 
 test.each(['Pod', 'Event'])(

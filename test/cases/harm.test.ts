@@ -1,6 +1,6 @@
 import { OTHER_DRIVER } from '../../infra/local/stand-ins/drivers.ts';
 import { THROTTLED } from '../../infra/local/stand-ins/ebs.ts';
-import { keepsLabels, keepsRequest } from '../support/admission.ts';
+import { keepsAnnotations, keepsLabels, keepsRequest } from '../support/admission.ts';
 import { aScene, CALL, DAY, GIB, HOUR, MINUTE, RESIZER, SECOND } from '../support/scene.ts';
 
 const LABEL = { 'claim-metadata': '{"data":{"labels":{"tier":"gold"}}}' };
@@ -43,6 +43,26 @@ describe('a write that changes nothing', () => {
     }
     expect(scene.told()).toEqual(['page firing NotAllowed']);
     expect(labelPatches()).toBeLessThan(10);
+  });
+
+  test('a controller that is slower to undo it is found too', async () => {
+    const { scene, set, claim } = await aFullReplica();
+    await scene.annotate(set, LABEL);
+    for (let rounds = 0; rounds < 6; rounds++) {
+      await scene.advance(5 * MINUTE);
+      await scene.world.admin.patch(claim, { metadata: { labels: { tier: null } } });
+    }
+    expect(scene.told()[0]).toBe('page firing NotAllowed');
+  });
+
+  test('a status that admission strips is written ever more rarely', async () => {
+    const scene = aScene();
+    const claim = await scene.add.claim('data');
+    await scene.annotate(claim, { size: 'big' });
+    scene.world.memory.mutate(keepsAnnotations);
+    await scene.advance(2 * HOUR);
+    expect(scene.writes.filter(({ verb }) => verb === 'patch').length).toBeLessThan(12);
+    expect(scene.told()).toEqual(['page firing InvalidRequest']);
   });
 
   test('a label that a person removes once is simply put back', async () => {
@@ -194,6 +214,34 @@ describe("another cluster's metrics", () => {
     expect([scene.growths(), scene.told()]).toEqual([[], []]);
   });
 
+  test('are not suspected under a pod that a full disk keeps Pending', async () => {
+    const scene = aScene({ prometheus: true });
+    const claim = await scene.add.claim('data', { size: '100Gi' });
+    scene.world.kubelet.setPodFault('default', 'user', 'pending');
+    const pod = await scene.add.pod('user', { claims: ['data'], wait: false });
+    await patchStatus(scene, pod, { phase: 'Pending', podIP: '10.0.0.7' });
+    scene.stack.disks.set(claim, { writtenBytesAt: () => 98 * GIB });
+    await scene.annotate(claim, { 'autogrow-up-to': '1Ti' });
+    await scene.advance(2 * MINUTE);
+    expect(scene.growths()).toHaveLength(1);
+  });
+
+  test.each([
+    [90 * SECOND, ['page firing DiskFilling']],
+    [HOUR, ['page firing DiskFilling', 'page resolved DiskFilling']],
+  ])('a full disk whose pod takes %d ms to come back is told as %j', async (delayMs, told) => {
+    const scene = aScene({ prometheus: true });
+    const set = await scene.add.statefulSet('db', { replicas: 1 });
+    const claim = scene.ref('PersistentVolumeClaim', 'data-db-0');
+    scene.stack.disks.set(claim, { writtenBytesAt: () => 10 * GIB });
+    await scene.annotate(set, { 'autogrow-up-to': '10Gi' });
+    await scene.advance(HOUR);
+    scene.world.kubelet.startDelayMs = delayMs;
+    await scene.world.admin.delete(scene.ref('Pod', 'db-0'));
+    await scene.advance(20 * MINUTE);
+    expect(scene.told()).toEqual(told);
+  });
+
   test('are told by their node, where our own are missing', async () => {
     const { scene, claim } = await underItsName(fromNode('elsewhere'), {});
     expect(scene.growths()).toEqual([]);
@@ -236,6 +284,14 @@ describe('a lowered request', () => {
     },
   );
 
+  test('is one page, however often it is lowered', async () => {
+    const { scene, claim } = await cancelledWhileDown();
+    await scene.advance(3 * MINUTE);
+    await scene.world.request(claim, '12Gi');
+    await scene.advance(3 * MINUTE);
+    expect(scene.told().filter((line) => line.includes('LargerSizePending'))).toHaveLength(1);
+  });
+
   test('pages nobody when the resizer takes it', async () => {
     const scene = aScene();
     const claim = await scene.mountedClaim();
@@ -275,6 +331,28 @@ describe('deployed, where timers are late', () => {
     expect((await scene.get(claim)).status.allocatedResourceStatuses).toEqual({
       storage: 'NodeResizePending',
     });
+  });
+
+  test('an error in the call that repeats a hand-over is told', async () => {
+    const scene = aScene();
+    const claim = await scene.add.claim('data');
+    await scene.world.request(claim, '20Gi');
+    await scene.advance(CALL - SECOND);
+    await scene.world.annotate(claim, { 'example.com/backup': 'done' });
+    scene.world.drivers.ebs.failure = { code: 'Internal', text: 'api error UnauthorizedOperation' };
+
+    await scene.advance(5 * MINUTE);
+    expect(scene.told()).toEqual(['page firing NotAllowed']);
+  });
+
+  test('an error that is not final is one page, though each attempt leaves no condition', async () => {
+    const scene = aScene();
+    const claim = await scene.add.claim('data');
+    const text = 'api error VolumeModificationSizeLimitExceeded';
+    scene.world.drivers.ebs.failure = { code: 'ResourceExhausted', text };
+    await scene.world.request(claim, '20Gi');
+    await scene.advance(2 * HOUR);
+    expect(scene.told()).toEqual(['page firing Quota']);
   });
 
   test.each([undefined, 'ebs.csi.aws.com'])(

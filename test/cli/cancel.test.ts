@@ -76,6 +76,14 @@ describeReal('cancel', () => {
     });
   });
 
+  test.concurrent('fails when the volume had grown before', async () => {
+    const claim = await stage.world.add.claim('data', { namespace: 'grown' });
+    await stage.world.request(claim, '2000Gi');
+    await growVolume(claim);
+    const { code, stdout } = await stage.run('cancel -n grown pvc/data -y');
+    expect([code, stdout]).toEqual([3, expect.stringContaining('has grown to 2000Gi already')]);
+  });
+
   test.concurrent('succeeds at once if no resizer has begun', async () => {
     expect(await cancel('idle', {})).toMatchObject({ code: 0, outcome: 'cancelled' });
   });

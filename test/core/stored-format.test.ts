@@ -9,7 +9,7 @@ import { startEmbeddedTable } from '../../infra/local/serve/embedded-table.ts';
 import { volumeRecordSchema } from '../../shared/core/ebs/volume-record.ts';
 import { decodeHint, hintKey } from '../../shared/core/hint.ts';
 import { incidentSchema } from '../../shared/core/incident.ts';
-import { setRecordSchema } from '../../shared/reconciler/set.ts';
+import { setRecordSchema } from '../../shared/reconciler/set-record.ts';
 import { ITEM_FORMAT, read } from '../../shared/reconciler/store.ts';
 import { sweepRecordSchema } from '../../shared/reconciler/sweep.ts';
 import { claimRecordSchema, turnSchema } from '../../shared/reconciler/turns.ts';

@@ -76,6 +76,15 @@ describe.each(VERSIONS)(`beside ${WHICH} %s`, (version) => {
     expect(await rig.conflicts()).toHaveLength(1);
   });
 
+  promise("a slow driver's second call is left to finish", async () => {
+    const rig = await aProductRig({ driver: 'other' });
+    rig.world.drivers.other.replyMs = 18 * SECOND;
+    await rig.nextCall(() => rig.request('20Gi'));
+    await rig.touch();
+    await rig.until(rig.isWithNode, 50 * SECOND);
+    expect(rig.resizer.calls).toHaveLength(2);
+  });
+
   promise("AWS's stated time takes a PVC to the node", async () => {
     const rig = await aProductRig();
     const liftsAtMs = rig.now() + REFUSED_FOR_MS;

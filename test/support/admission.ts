@@ -11,3 +11,8 @@ export const keepsRequest = onClaimUpdate((object, old) => ({
   ...object,
   spec: { ...object.spec, resources: old.spec.resources },
 }));
+
+export const keepsAnnotations = onClaimUpdate((object, old) => ({
+  ...object,
+  metadata: { ...object.metadata, annotations: old.metadata.annotations },
+}));

@@ -14,7 +14,7 @@ export interface GrpcError {
   text: string;
 }
 
-export type Expansion = { capacityBytes: bigint; wasLargeEnough?: boolean } | GrpcError;
+export type Expansion = { capacityBytes: bigint; replyMs?: number } | GrpcError;
 
 export interface DriverCall {
   handle: string;
@@ -30,7 +30,7 @@ export const CALL_DELAY_MS = 2 * SECOND_MS;
 
 /** From the storage's answer to the driver's: it waits for a modification to take effect. */
 export function replyDelayMs(result: Expansion): number {
-  return 'code' in result || result.wasLargeEnough ? 0 : 2 * SECOND_MS;
+  return 'code' in result ? 0 : (result.replyMs ?? 2 * SECOND_MS);
 }
 
 export interface CsiDriver {
@@ -41,9 +41,11 @@ export interface CsiDriver {
 /** Expands online and to the byte, unless told to fail. */
 export class OtherDriver implements CsiDriver {
   failure: GrpcError | undefined;
+  /** Set for a driver that is slow to succeed. */
+  replyMs: number | undefined;
 
   expand(_handle: string, sizeBytes: bigint): Expansion {
-    return this.failure ?? { capacityBytes: sizeBytes };
+    return this.failure ?? { capacityBytes: sizeBytes, replyMs: this.replyMs };
   }
 }
 

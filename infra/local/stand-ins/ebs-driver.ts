@@ -18,7 +18,7 @@ export class EbsDriver implements CsiDriver {
     if (this.failure) return this.failure;
     const wantedGiB = Number((sizeBytes + GI - 1n) / GI);
     const sizeGiB = this.ebs.volumes.get(volumeId)?.sizeGiB ?? 0;
-    if (sizeGiB >= wantedGiB) return { capacityBytes: BigInt(sizeGiB) * GI, wasLargeEnough: true };
+    if (sizeGiB >= wantedGiB) return { capacityBytes: BigInt(sizeGiB) * GI, replyMs: 0 };
 
     const failure = (text: string): Expansion => ({
       code: 'Internal',

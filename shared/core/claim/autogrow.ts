@@ -16,7 +16,8 @@ import type { ClaimSnapshot, Glance } from './snapshot.ts';
 
 const NEARLY_FULL_SHARE = 0.9;
 const HELD_UP_THRESHOLD_PART = 0.96;
-const GAP_WHILE_FULL_MS = 10 * MINUTE_MS;
+/** Also how long a pod may take to be replaced before its disk counts as unused. */
+export const GAP_WHILE_FULL_MS = 10 * MINUTE_MS;
 
 export function isNearlyFull(usage: Usage): boolean {
   return usedShare(usage) >= NEARLY_FULL_SHARE;
@@ -114,11 +115,12 @@ export function watchForGap(
   // kubelet measures only what is mounted, and what is not mounted does not fill.
   const isMounted = podsMounting(claim, snapshot.pods).some((pod) => pod.hasMounted);
   const isAtStake = before.wasNearlyFull === true || snapshot.memory.isStepHeldUp === true;
-  if (!isMounted || (usage === undefined && !isAtStake)) return noGap();
-
   const usageGapSinceMs = before.usageGapSinceMs ?? nowMs;
-  const memory = { usageGapSinceMs, wasNearlyFull: before.wasNearlyFull };
   const lastedMs = nowMs - usageGapSinceMs;
+  const mayBeRestarting = isAtStake && lastedMs < GAP_WHILE_FULL_MS;
+  if (isMounted ? usage === undefined && !isAtStake : !mayBeRestarting) return noGap();
+
+  const memory = { usageGapSinceMs, wasNearlyFull: before.wasNearlyFull };
   if (before.wasNearlyFull && lastedMs >= GAP_WHILE_FULL_MS) {
     return { findings: [say.usageGapWhileFull()], memory };
   }

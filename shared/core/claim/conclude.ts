@@ -32,7 +32,8 @@ export function conclude(snapshot: ClaimSnapshot, work: Work): ClaimDecision {
   });
   const isTold = work.usage?.isAtCeiling ? danger : work.usage?.findings.find(severityOf);
   const isStepHeldUp = isTold ? true : undefined;
-  const memory = { ...work.memory, ...gap.memory, fillingSinceMs: danger?.sinceMs, isStepHeldUp };
+  const filling = { fillingSinceMs: danger?.sinceMs, idleSinceMs: danger?.idleSinceMs };
+  const memory = { ...work.memory, ...gap.memory, ...filling, isStepHeldUp };
 
   const problems = intent.problems.map(invalidAnnotation);
   const larger = warnOfLargerSize(snapshot, memory);
@@ -65,9 +66,9 @@ function warnOfLargerSize(
   { expansion }: ClaimMemory,
 ): Pick<ClaimDecision, 'findings' | 'lookAgainAtMs'> {
   const bytes = largerSizePending(snapshot);
-  if (bytes === undefined || expansion === undefined) return { findings: [] };
-  const finding = say.largerSizePending(snapshot.claim, bytes);
-  const pagesAtMs = (expansion.requestSeenAtMs ?? expansion.startedAtMs) + LOWERED_WITHIN_MS;
+  if (bytes === undefined || expansion?.largerSinceMs === undefined) return { findings: [] };
+  const finding = say.mayStillGrow(snapshot.claim, bytes);
+  const pagesAtMs = expansion.largerSinceMs + LOWERED_WITHIN_MS;
   return snapshot.nowMs >= pagesAtMs
     ? { findings: [finding] }
     : { findings: [{ ...finding, notify: 'nobody' }], lookAgainAtMs: pagesAtMs };

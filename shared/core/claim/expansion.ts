@@ -1,14 +1,14 @@
 import { driverUnauthorized, regionalQuota, requestTooLarge } from '../findings/ebs.ts';
 import * as say from '../findings/expansion.ts';
 import type { Finding } from '../findings/finding.ts';
-import { conditionOf, type Claim } from '../kubernetes/claim.ts';
+import { conditionOf, lastAttemptAtMs } from '../kubernetes/claim.ts';
 import { GI } from '../quantity.ts';
 import * as ebs from './ebs-wait.ts';
 import { failureSchema, type Failure } from './driver-error.ts';
 import { latestFailure } from './failure.ts';
 import { followFileSystem } from './file-system.ts';
 import { volumeMaximumBytes, volumeTypeOf } from './guards.ts';
-import { awaitsHandOver, awaitsNode, hasLeftoverStatus } from './hand-over.ts';
+import { awaitsHandOver, awaitsNode, hasLeftoverStatus, largerSizePending } from './hand-over.ts';
 import { waitForPods } from './in-use.ts';
 import { entering, type Expansion } from './memory.ts';
 import type { ClaimSnapshot, Progress } from './snapshot.ts';
@@ -17,6 +17,15 @@ import { lastStepOf } from './write-hold.ts';
 
 /** Errors that a smaller size may not get. The others hold for any size. */
 const ABOUT_SIZE: readonly Failure['kind'][] = ['tooLarge', 'rejected', 'regionalQuota', 'other'];
+
+/** Errors that a volume which has its size cannot get. */
+const ABOUT_MODIFYING: readonly Failure['kind'][] = [
+  'sixHourLimit',
+  'rateLimit',
+  'optimizing',
+  'tooLarge',
+  'regionalQuota',
+];
 
 /** The expansion as remembered, brought up to date with the claim. */
 export function currentExpansion(snapshot: ClaimSnapshot): Expansion {
@@ -33,6 +42,7 @@ export function currentExpansion(snapshot: ClaimSnapshot): Expansion {
     toBytes,
     requestSeenAtMs: isAnswered ? known?.requestSeenAtMs : nowMs,
     loweredAfterMs: loweredAfterMs(snapshot),
+    largerSinceMs: largerSizePending(snapshot) ? (known?.largerSinceMs ?? nowMs) : undefined,
     lastStep: lastStepOf(snapshot, known),
     volumeBytes: volume && String(volume.capacityBytes),
     failure: failure && failureSchema.parse(failure),
@@ -46,16 +56,22 @@ function knownExpansion({ claim, memory: { expansion } }: ClaimSnapshot): Expans
 /** Why the volume has not grown. Errors outlive their cause, so sizes are compared first. */
 export function currentFailure(snapshot: ClaimSnapshot): (Failure & { atMs: number }) | undefined {
   const { claim } = snapshot;
-  if (awaitsNode(snapshot) || awaitsHandOver(snapshot)) return undefined;
+  if (awaitsNode(snapshot)) return undefined;
   const failure = lastKnownFailure(snapshot);
+  if (failure && awaitsHandOver(snapshot)) {
+    // The hand-over takes one more driver call, which can fail in its turn.
+    const grownByMs = knownExpansion(snapshot)?.lastStep?.seenAtMs ?? Infinity;
+    const isSince = failure.atMs > Math.min(grownByMs, lastAttemptAtMs(claim) ?? Infinity);
+    return isSince && !ABOUT_MODIFYING.includes(failure.kind) ? failure : undefined;
+  }
   if (failure === undefined || !ABOUT_SIZE.includes(failure.kind)) return failure;
 
   // A recent resizer keeps a final error in a condition, and drops that when the size changes.
   const wasDropped =
-    failure.kind !== 'other' &&
+    (failure.kind === 'tooLarge' || failure.kind === 'rejected') &&
     claim.allocatedBytes === claim.requestBytes &&
     conditionOf(claim, 'ControllerResizeError') === undefined &&
-    lastAttemptMs(claim) > failure.atMs;
+    (lastAttemptAtMs(claim) ?? 0) > failure.atMs;
   const isOfLargerSize =
     failure.atMs <= (loweredAfterMs(snapshot) ?? -Infinity) ||
     (failure.kind === 'tooLarge' && claim.requestBytes <= BigInt(failure.maxGiB ?? 0) * GI);
@@ -88,10 +104,6 @@ function loweredAfterMs(snapshot: ClaimSnapshot): number | undefined {
   return failure && ABOUT_SIZE.includes(failure.kind) ? failure.atMs : undefined;
 }
 
-function lastAttemptMs(claim: Claim): number {
-  return conditionOf(claim, 'Resizing')?.lastTransitionTime ?? 0;
-}
-
 /** Follows a claim whose request is above its capacity, whoever raised it. */
 export function followExpansion(snapshot: ClaimSnapshot, expansion: Expansion): Progress {
   const { nowMs, claim } = snapshot;
@@ -108,8 +120,11 @@ export function followExpansion(snapshot: ClaimSnapshot, expansion: Expansion): 
     return refuse(requestTooLarge(claim, volumeTypeOf(snapshot), maxBytes));
   }
   if (awaitsNode(snapshot)) return followFileSystem(snapshot, expansion);
-  if (hasLeftoverStatus(snapshot)) return refuse(say.leftoverStatus(claim));
-  if (awaitsHandOver(snapshot)) return retryHandOver(snapshot, expansion);
+  // A resizer that allocates nothing does not read that status either, as its errors show.
+  const isIgnored = claim.allocatedBytes !== undefined || failure === undefined;
+  if (hasLeftoverStatus(snapshot) && isIgnored) return refuse(say.leftoverStatus(claim));
+  if (awaitsHandOver(snapshot) && (failure?.kind ?? 'other') === 'other')
+    return retryHandOver(snapshot, expansion);
 
   switch (failure?.kind) {
     case 'sixHourLimit':
@@ -154,7 +169,7 @@ function retryHandOver(snapshot: ClaimSnapshot, expansion: Expansion): Progress 
 function retryLowered(snapshot: ClaimSnapshot, expansion: Expansion): Progress | undefined {
   const { nowMs, claim } = snapshot;
   const { loweredAfterMs = -Infinity, requestSeenAtMs = nowMs } = expansion;
-  if (lastAttemptMs(claim) > loweredAfterMs) return undefined;
+  if ((lastAttemptAtMs(claim) ?? 0) > loweredAfterMs) return undefined;
   return retry(snapshot, entering('controller', expansion, nowMs), {
     cause: `lowered ${expansion.toBytes}`,
     atMs: requestSeenAtMs,

@@ -37,7 +37,7 @@ export function latestFailure(
   return newest && { ...parseFailure(newest.raw), ...newest };
 }
 
-export interface FailedAttempt {
+interface FailedAttempt {
   atMs: number;
   raw: string;
   /** The call succeeded, but the resizer could not record that. */
@@ -62,6 +62,13 @@ export function lastFailedAttempt(
   const [newest] = attempts;
   const isFollowed = newest?.reason === 'Resizing' && newest.atMs >= (failure?.atMs ?? 0);
   return failure && { ...failure, isFollowed };
+}
+
+export function countAttemptEvents(events: readonly ClusterEvent[]): number {
+  return events.reduce(
+    (sum, { reason, count }) => (ATTEMPTS.includes(reason) ? sum + count : sum),
+    0,
+  );
 }
 
 /** What the node said when it could not grow the file system. */

@@ -4,6 +4,7 @@ import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
 import { growsFileSystem, hasFinished, podsUsing } from '../kubernetes/pod.ts';
 import { nodeError } from './failure.ts';
 import { entering, type Expansion } from './memory.ts';
+import { withPodCaution } from './pod-caution.ts';
 import { restartForFileSystem } from './restart.ts';
 import type { ClaimSnapshot, Progress } from './snapshot.ts';
 
@@ -21,12 +22,12 @@ export function followFileSystem(snapshot: ClaimSnapshot, expansion: Expansion):
   }
 
   if (live.length === 0) {
-    // Such a pod may be a short Job, so it gets as long as any other.
+    // Such a pod may be a short Job, so it gets the usual time before anyone is paged.
     const memory = entering('unmounted', expansion, nowMs);
     const markedAtMs = conditionOf(claim, 'FileSystemResizePending')?.lastTransitionTime;
     const sinceMs = Math.max(markedAtMs ?? memory.stage.sinceMs, first.startedAtMs);
     const finding = neverGrowsUnder(claim, first, nowMs >= sinceMs + settings.restartAfterMs);
-    return { findings: [finding], memory };
+    return { findings: [withPodCaution(finding, snapshot, users)], memory };
   }
 
   // A new pod must mount all its claims, so an error on any of them forbids a restart.

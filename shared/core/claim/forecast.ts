@@ -5,6 +5,7 @@ import { STATE_OF_REASON, type Reason } from '../reasons.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../time.ts';
 import { nextGrowthAtMs } from '../usage/next-growth.ts';
 import { fullAtMs } from '../usage/usage.ts';
+import { GAP_WHILE_FULL_MS } from './autogrow.ts';
 import type { ClaimSnapshot } from './snapshot.ts';
 
 /** How soon a disk must fill to page, when nobody can say how long its wait will be. */
@@ -21,7 +22,7 @@ export function forecast(
   snapshot: ClaimSnapshot,
   findings: readonly Finding[],
   state: { isAtCeiling: boolean; fillingSinceMs: number | undefined },
-): { finding: Finding; sinceMs: number } | undefined {
+): { finding: Finding; sinceMs: number; idleSinceMs: number | undefined } | undefined {
   const { nowMs, claim, usage } = snapshot;
   // A growth that is under way is in nobody's way, until it has taken longer than they do.
   const isSlow = nowMs >= (snapshot.memory.expansion?.stage.sinceMs ?? nowMs) + USUAL_GROWTH_MS;
@@ -30,9 +31,11 @@ export function forecast(
       (STATE_OF_REASON[reason] !== 'resizing' || isSlow) && !NOT_IN_THE_WAY.includes(reason),
   );
   if (wait === undefined && !state.isAtCeiling) return undefined;
-  // Nothing writes to a disk that no pod has, so a page for it ends.
-  const isIdle = podsUsing(claim, snapshot.pods).every(hasFinished);
-  if (state.fillingSinceMs !== undefined && isIdle) return undefined;
+  // Nothing writes to a disk that no pod has, so its page ends unless a pod soon comes back.
+  const isIdle =
+    state.fillingSinceMs !== undefined && podsUsing(claim, snapshot.pods).every(hasFinished);
+  const idleSinceMs = isIdle ? (snapshot.memory.idleSinceMs ?? nowMs) : undefined;
+  if (nowMs >= (idleSinceMs ?? Infinity) + GAP_WHILE_FULL_MS) return undefined;
 
   const atMs = usage?.kind === 'known' ? fullAtMs(usage, nowMs) : undefined;
   const leftMs = atMs === undefined ? undefined : atMs - nowMs;
@@ -48,6 +51,7 @@ export function forecast(
   return {
     finding: wait ? fillsBeforeGrowth(wait, leftMs) : fillsAtCeiling(claim, leftMs),
     sinceMs: state.fillingSinceMs ?? nowMs,
+    idleSinceMs,
   };
 }
 

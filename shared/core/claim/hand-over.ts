@@ -1,4 +1,4 @@
-import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
+import { conditionOf, isExpanding, servedBytes } from '../kubernetes/claim.ts';
 import { smallest } from '../quantity.ts';
 import type { ClaimSnapshot } from './snapshot.ts';
 
@@ -19,9 +19,7 @@ export function awaitsNode({ claim, volume }: Sizes): boolean {
 /** The volume has the size that the resizer asked for, but the PVC has not been handed to the node. */
 export function awaitsHandOver({ claim, volume }: Sizes): boolean {
   if (volume === undefined || !isExpanding(claim) || awaitsNode({ claim, volume })) return false;
-  const { capacityBytes, requestBytes, allocatedBytes = 0n } = claim;
-  const askedBytes = allocatedBytes > capacityBytes ? allocatedBytes : requestBytes;
-  return volume.capacityBytes >= smallest(askedBytes, requestBytes);
+  return volume.capacityBytes >= smallest(servedBytes(claim), claim.requestBytes);
 }
 
 /** The status waits for a node step that an earlier expansion has finished, so nobody will act. */

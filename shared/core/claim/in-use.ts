@@ -8,6 +8,7 @@ import { digest } from '../text.ts';
 import { MINUTE_MS, SECOND_MS } from '../time.ts';
 import type { Failure } from './driver-error.ts';
 import { entering, type Expansion } from './memory.ts';
+import { withPodCaution } from './pod-caution.ts';
 import type { Outcome } from './request.ts';
 import type { ClaimSnapshot, Progress } from './snapshot.ts';
 import { FIRST_BACK_OFF_MS, retry } from './wake.ts';
@@ -35,7 +36,11 @@ export function waitForPods(
   const memory = { ...staged, heldSinceMs, countsFinishedPods };
   const unlessOverdue = (finding: Finding): Finding =>
     nowMs >= heldSinceMs + settings.inUseOverdueAfterMs
-      ? say.inUseOverdue(claim, heldSinceMs, live.length > 0 ? live : finished)
+      ? withPodCaution(
+          say.inUseOverdue(claim, heldSinceMs, live.length > 0 ? live : finished),
+          snapshot,
+          users,
+        )
       : finding;
 
   const counted = countsFinishedPods ? finished : [];
@@ -47,7 +52,11 @@ export function waitForPods(
     // `Killing` comes before a pod is gone, and no event comes after.
     const goneByMs = Math.max(...live.map((pod) => (pod.deletedAtMs ?? Infinity) + 2 * SECOND_MS));
     const lookAgainAtMs = goneByMs > nowMs && Number.isFinite(goneByMs) ? goneByMs : undefined;
-    return { findings: [unlessOverdue(say.inUse(claim, live))], memory, lookAgainAtMs };
+    return {
+      findings: [unlessOverdue(withPodCaution(say.inUse(claim, live), snapshot, live))],
+      memory,
+      lookAgainAtMs,
+    };
   }
   if (needed.length > 0) {
     return { findings: [unlessOverdue(say.heldUntilOwnerEnds(claim, needed))], memory };

@@ -29,6 +29,8 @@ const expansionSchema = z.object({
   requestSeenAtMs: z.number().optional(),
   /** The request was lowered after the error of this time, which is about the larger size. */
   loweredAfterMs: z.number().optional(),
+  /** Since when the resizer has had more allocated than is requested. */
+  largerSinceMs: z.number().optional(),
   /** The hand-over to the node, or kubelet's call. Neither leaves its start time on the PVC. */
   lastStep: z.object({ name: z.string(), seenAtMs: z.number() }).optional(),
   /** Kept because events expire. */
@@ -85,6 +87,8 @@ export const claimMemorySchema = z.object({
   isStepHeldUp: z.boolean().optional(),
   /** A forecast has paged, and holds until the danger has clearly passed. */
   fillingSinceMs: z.number().optional(),
+  /** Since when no pod has had the disk that this page is about. */
+  idleSinceMs: z.number().optional(),
 });
 export type ClaimMemory = z.infer<typeof claimMemorySchema>;
 

@@ -27,11 +27,11 @@ export function restartForFileSystem(
   const [pod, ...others] = running;
   const owner = pod && controllerOf(pod);
   const verdict = permission('restart-pods', intent.permits, settings);
+  // The dangers come first: each changes what a person is advised to do.
+  if (running.some((each) => takesClaimWithIt(each, snapshot.claims)))
+    return leftToAPerson('takesClaim');
+  if (owner === undefined || !running.every(isReplaced)) return leftToAPerson('noController');
   if (pod === undefined || others.length > 0) return leftToAPerson('severalPods');
-  if (takesClaimWithIt(pod, snapshot.claims)) return leftToAPerson('takesClaim');
-  if (owner?.apiVersion !== 'apps/v1' || !REPLACING_KINDS.includes(owner.kind)) {
-    return leftToAPerson('noController');
-  }
   const { volumeBytes = memory.toBytes, restartedForBytes = '0' } = memory;
   if (BigInt(restartedForBytes) >= BigInt(volumeBytes)) return leftToAPerson('restartedOnce');
   if (verdict !== 'granted') return leftToAPerson(verdict);
@@ -43,6 +43,11 @@ export function restartForFileSystem(
   const workload = `${owner.kind}/${owner.name}`;
   const restart = { podName: pod.name, podUid: pod.uid, volumeBytes, workload };
   return { action: { kind: 'remember' }, findings: [say.restarting(restart)], memory, restart };
+}
+
+function isReplaced(pod: Pod): boolean {
+  const owner = controllerOf(pod);
+  return owner?.apiVersion === 'apps/v1' && REPLACING_KINDS.includes(owner.kind);
 }
 
 function evictInTurn(

@@ -1,7 +1,7 @@
-import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
+import { conditionOf, isExpanding, lastAttemptAtMs } from '../kubernetes/claim.ts';
 import { MINUTE_MS, SECOND_MS } from '../time.ts';
 import { parseFailure, type Failure } from './driver-error.ts';
-import { lastFailedAttempt, type FailedAttempt } from './failure.ts';
+import { countAttemptEvents, lastFailedAttempt } from './failure.ts';
 import { awaitsHandOver, awaitsNode } from './hand-over.ts';
 import type { Expansion } from './memory.ts';
 import type { ClaimSnapshot } from './snapshot.ts';
@@ -13,6 +13,8 @@ const LONGEST_CALL_MS = 65 * SECOND_MS;
 const USUAL_CALL_MS = 7 * SECOND_MS;
 /** For a step whose start and failure leave no time on the PVC. */
 const LAST_STEP_MS = 10 * SECOND_MS;
+/** client-go's limit is 25, less the two Events of the attempt in question. */
+const EVENT_BURST = 23;
 const LARGEST_CLOCK_SKEW_MS = 2 * MINUTE_MS;
 /** The end of a call often brings no new Event, so the PVC is read again after these times. */
 const POLLS_MS = [3, 5, 7, 10, 15, 30, 45].map((seconds) => seconds * SECOND_MS);
@@ -92,32 +94,33 @@ function nodeCall({ lastStep }: Expansion): Span | undefined {
 /** Each attempt rewrites the time of `Resizing`, and each failure is dated. Both are to the second. */
 function driverCall(resize: Resize, known: Known, isRetry: boolean): Span | undefined {
   const { nowMs, claim, events } = resize;
-  const fromMs = conditionOf(claim, 'Resizing')?.lastTransitionTime;
+  const { lastStep, wakes } = known;
+  const fromMs = lastAttemptAtMs(claim);
   if (fromMs === undefined || fromMs > nowMs + LARGEST_CLOCK_SKEW_MS) return undefined;
+  const upTo = (forMs: number): Span => ({ fromMs, forMs: Math.min(forMs, LONGEST_CALL_MS) });
 
-  const { lastStep } = known;
   const last = lastFailedAttempt(claim, events);
-  // Once the PV has grown, only a conflict can have ended the attempt.
-  const failed = lastStep && !last?.isConflict ? undefined : last;
-  if (failed && failed.atMs > fromMs) return undefined;
-  if (failed?.atMs === fromMs) {
-    return mayFollowFailure(failed, known, isRetry) ? { fromMs, forMs: USUAL_CALL_MS } : undefined;
-  }
-  if (lastStep && nowMs < fromMs + LONGEST_CALL_MS) {
+  const isRepeat = last?.isConflict === true || fromMs > (lastStep?.seenAtMs ?? 0);
+  if (lastStep && !isRepeat && (last?.atMs ?? 0) <= lastStep.seenAtMs) {
     // The resizer writes the PVC just after the PV, unless its own rate limit delays that.
-    return { fromMs: Math.max(fromMs, lastStep.seenAtMs), forMs: LAST_STEP_MS };
+    const isRecent = nowMs < fromMs + LONGEST_CALL_MS;
+    return isRecent ? { fromMs: lastStep.seenAtMs, forMs: LAST_STEP_MS } : undefined;
   }
-  // An old resizer reports failures only in Events, and drops most of those after the first 25.
-  const mayEndUnseen = failed !== undefined && claim.allocatedBytes === undefined;
-  return { fromMs, forMs: mayEndUnseen ? USUAL_CALL_MS : LONGEST_CALL_MS };
-}
+  if (last && last.atMs > fromMs) return undefined;
 
-/**
- * An attempt in the second of a failure is either that one, or the next of a burst. A write hurts
- * only a call that succeeds, which the next will not unless the obstacle has gone.
- */
-function mayFollowFailure(failed: FailedAttempt, { wakes }: Known, isRetry: boolean): boolean {
-  const { kind } = parseFailure(failed.raw);
-  if (failed.isConflict || MAY_PASS_AT_ONCE.includes(kind)) return true;
-  return isRetry && (failed.isFollowed || (wakes !== undefined && kind !== 'heldByResizer'));
+  // A resizer drops most Events after its first 25. An old one reports a failure in no other way.
+  const dropsEvents = countAttemptEvents(events) >= EVENT_BURST;
+  const mayEndUnseen = dropsEvents && claim.allocatedBytes === undefined;
+  // Its calls may just be slow, so each of our retries gets longer than the one before.
+  const running = upTo(mayEndUnseen ? USUAL_CALL_MS * 2 ** ((wakes?.count ?? 1) - 1) : Infinity);
+  if (last?.atMs !== fromMs) return running;
+
+  // This attempt either is the one that failed, or began straight after it. A write hurts only a
+  // call that succeeds, which that one will not unless the obstacle has gone.
+  const { kind } = parseFailure(last.raw);
+  const mayPass = last.isConflict || MAY_PASS_AT_ONCE.includes(kind);
+  if (!mayPass && !isRetry) return undefined;
+  if (last.isFollowed) return running;
+  const mayBeFollowed = (dropsEvents || wakes !== undefined) && kind !== 'heldByResizer';
+  return mayPass || mayBeFollowed ? upTo(USUAL_CALL_MS) : undefined;
 }

@@ -1,5 +1,5 @@
 import type { Applier } from '../gitops.ts';
-import { committedBytes, type Claim } from '../kubernetes/claim.ts';
+import { committedBytes, servedBytes, type Claim } from '../kubernetes/claim.ts';
 import { formatSize } from '../quantity.ts';
 import { plain } from '../text.ts';
 import { spokenTime } from '../time.ts';
@@ -12,11 +12,6 @@ function describeCommand(claim: Claim): string {
 function statusPatchCommand({ namespace, name }: Claim, status: object): string {
   const patch = ['--subresource=status', '--type=merge', '-p', JSON.stringify({ status })];
   return kubectl(namespace, 'patch', 'pvc', name, ...patch);
-}
-
-/** The node grows the file system to the size that the resizer served, which may not be the request. */
-function sizeOnNode({ allocatedBytes = 0n, capacityBytes, requestBytes }: Claim): string {
-  return formatSize(allocatedBytes > capacityBytes ? allocatedBytes : requestBytes);
 }
 
 function restOfRequest({ allocatedBytes = 0n, capacityBytes, requestBytes }: Claim): string {
@@ -34,8 +29,8 @@ export function expanding(claim: Claim): Finding {
 export function handingOver(claim: Claim): Finding {
   return {
     reason: 'Expanding',
-    message: `The volume has grown to ${sizeOnNode(claim)}, but the resizer has not yet handed the PVC to the node.`,
-    nextStep: 'If it does not within seconds, we make it retry.',
+    message: `The volume has grown to ${formatSize(servedBytes(claim))}, but the resizer has not yet handed the PVC to the node.`,
+    nextStep: 'We make the resizer retry, and page if that does not help.',
     reliesOnUs: true,
   };
 }
@@ -48,7 +43,7 @@ export function leftoverStatus(claim: Claim): Finding {
   };
 }
 
-export function largerSizePending(claim: Claim, largerBytes: bigint): Finding {
+export function mayStillGrow(claim: Claim, largerBytes: bigint): Finding {
   const storage = formatSize(claim.requestBytes);
   return {
     reason: 'LargerSizePending',
@@ -61,14 +56,14 @@ export function largerSizePending(claim: Claim, largerBytes: bigint): Finding {
 export function growingFileSystem(claim: Claim): Finding {
   return {
     reason: 'FileSystemResize',
-    message: `The volume has grown, and the node is growing the file system towards ${sizeOnNode(claim)}${restOfRequest(claim)}.`,
+    message: `The volume has grown, and the node is growing the file system towards ${formatSize(servedBytes(claim))}${restOfRequest(claim)}.`,
   };
 }
 
 export function nextMount(claim: Claim): Finding {
   return {
     reason: 'NextMount',
-    message: `The volume has grown, and the claim will reach ${sizeOnNode(claim)} when a pod next mounts it${restOfRequest(claim)}.`,
+    message: `The volume has grown, and the claim will reach ${formatSize(servedBytes(claim))} when a pod next mounts it${restOfRequest(claim)}.`,
     nextStep: 'Nothing to do.',
   };
 }

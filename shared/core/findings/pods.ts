@@ -89,7 +89,7 @@ export function needsRestart(claim: Claim, pods: readonly Pod[], why: Hindrance)
   const outlook =
     why === 'restartedOnce'
       ? `and one restart of ${named(pods)} has not helped`
-      : `and will when ${named(pods)} is restarted${HINDRANCES[why]}`;
+      : `and will when ${named(pods)} ${pods.length === 1 ? 'is' : 'are'} restarted${HINDRANCES[why]}`;
   return {
     reason: 'NeedsRestart',
     message: `The volume has grown but its file system has not, ${outlook}.`,

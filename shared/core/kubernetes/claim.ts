@@ -70,6 +70,16 @@ export function committedBytes(claim: Claim): bigint {
   return largest(claim.requestBytes, claim.allocatedBytes ?? 0n);
 }
 
+/** The size that the resizer is serving, which may not be the request. */
+export function servedBytes({ allocatedBytes = 0n, capacityBytes, requestBytes }: Claim): bigint {
+  return allocatedBytes > capacityBytes ? allocatedBytes : requestBytes;
+}
+
+/** The resizer rewrites this time, to the second, at the start of each attempt. */
+export function lastAttemptAtMs(claim: Claim): number | undefined {
+  return conditionOf(claim, 'Resizing')?.lastTransitionTime;
+}
+
 export function conditionOf(claim: Claim, type: string): Claim['conditions'][number] | undefined {
   return claim.conditions.find((condition) => condition.type === type);
 }

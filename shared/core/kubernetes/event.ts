@@ -12,6 +12,7 @@ export interface ClusterEvent {
   atMs: number;
   /** Orders events within one second. */
   sequence: number;
+  count: number;
 }
 
 export const eventSchema = z
@@ -21,14 +22,18 @@ export const eventSchema = z
     message: textUpTo(LONGEST.message).default(''),
     lastTimestamp: timestamp,
     eventTime: timestamp,
+    count: z.number().nullish(),
     series: z.object({ lastObservedTime: timestamp }).nullish(),
   })
-  .transform(({ metadata, reason, message, lastTimestamp, eventTime, series }): ClusterEvent => ({
-    reason,
-    message,
-    atMs: series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? metadata.createdAtMs,
-    sequence: Number(metadata.resourceVersion) || 0,
-  }));
+  .transform(
+    ({ metadata, reason, message, lastTimestamp, eventTime, series, count }): ClusterEvent => ({
+      reason,
+      message,
+      atMs: series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? metadata.createdAtMs,
+      count: count ?? 1,
+      sequence: Number(metadata.resourceVersion) || 0,
+    }),
+  );
 
 export function newestFirst(events: readonly ClusterEvent[]): ClusterEvent[] {
   return events.toSorted((a, b) => b.atMs - a.atMs || b.sequence - a.sequence);

@@ -6,7 +6,7 @@ export interface Pod extends Meta {
   isReady: boolean;
   startedAtMs: number;
   nodeName: string | undefined;
-  /** A container has started, which kubelet allows only once the volumes are mounted. */
+  /** It has a sandbox or a container, which kubelet creates only once the volumes are mounted. */
   hasMounted: boolean;
   claimVolumes: readonly ClaimVolume[];
   /** It has generic ephemeral volumes, whose claims are deleted with it. */
@@ -52,6 +52,7 @@ export const podSchema = z
       .object({
         phase: z.string().default('Pending'),
         startTime: timestamp,
+        podIP: z.string().optional(),
         conditions: conditionsSchema,
         initContainerStatuses: listOf(
           z.object({ state: containerState, lastState: containerState }),
@@ -65,8 +66,10 @@ export const podSchema = z
         .flatMap(({ volumeMounts, volumeDevices }) => [...volumeMounts, ...volumeDevices])
         .map(({ name }) => name),
     );
-    const isInitializing =
-      status.phase === 'Pending' &&
+    // A full disk can keep a pod Pending, in an init container or over a `subPath`.
+    const isStarting =
+      status.podIP !== undefined ||
+      status.conditions.some(({ type }) => type === 'PodReadyToStartContainers') ||
       status.initContainerStatuses.some(({ state, lastState }) => state.hasRun || lastState.hasRun);
     return {
       ...metadata,
@@ -74,7 +77,7 @@ export const podSchema = z
       isReady: status.conditions.some(({ type }) => type === 'Ready'),
       startedAtMs: status.startTime ?? metadata.createdAtMs,
       nodeName: spec.nodeName,
-      hasMounted: status.phase === 'Running' || isInitializing,
+      hasMounted: status.phase === 'Running' || (status.phase === 'Pending' && isStarting),
       claimVolumes: spec.volumes.flatMap(({ name, persistentVolumeClaim: source, ephemeral }) => {
         const claimName = ephemeral ? `${metadata.name}-${name}` : source?.claimName;
         const how = { isMounted: mounted.has(name), isReadOnly: source?.readOnly === true };
