@@ -12,6 +12,7 @@ const TICK_MS = 100;
 
 /** The real resizer's version if one is named, else each that the fake can be. */
 export const VERSIONS = binary ? [binary.version] : ['v1.2', 'v1.4', 'v2.2'];
+export const IS_REAL = binary !== undefined;
 export const WHICH = binary ? 'the real resizer' : 'the fake resizer';
 export const PATIENCE_MS = 300 * SECOND;
 

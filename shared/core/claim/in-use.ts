@@ -81,7 +81,12 @@ function wasWokenInVain(
   const triedByMs = cannotWake ? stage.sinceMs + RESIZER_RESYNC_MS : (wakes?.firstAtMs ?? Infinity);
   // An Event's time is cut to the second.
   const hasAnswered = failure.atMs > triedByMs - SECOND_MS;
-  const hasTried = nowMs >= triedByMs + (hasAnswered ? DETACH_MS : FIRST_BACK_OFF_MS);
+  // With no answer, the Event of a driver call may have been dropped, so a second retry comes first.
+  const hasTriedTwice =
+    cannotWake || (wakes !== undefined && wakes.count > 1 && nowMs >= wakes.lastAtMs + DETACH_MS);
+  const hasTried = hasAnswered
+    ? nowMs >= triedByMs + DETACH_MS
+    : hasTriedTwice && nowMs >= triedByMs + FIRST_BACK_OFF_MS;
   return failure.kind === 'heldByResizer' && !isRecentResizer && !hasCalledDriver && hasTried;
 }
 

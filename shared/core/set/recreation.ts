@@ -8,6 +8,7 @@ import { MINUTE_MS, SECOND_MS } from '../time.ts';
 import { absencePagesAtMs } from './absence.ts';
 import { requestFingerprint } from './request.ts';
 import type { LiveSetSnapshot, SavedSet, SetDecision, SetMemory, SetSnapshot } from './snapshot.ts';
+import { sumUp } from './summary.ts';
 import { syncTemplates } from './template-sync.ts';
 
 const POLL_MS = 2 * SECOND_MS;
@@ -48,7 +49,7 @@ function orphan(snapshot: LiveSetSnapshot, saved: SavedSet): SetDecision {
   // While the set is unchanged a delete that is on its way may yet land, so the manifest stays armed.
   const wasRefused = refusals.orphan !== undefined && refusals.orphan.kind !== 'failed';
   if ((isUnchanged && !wasRefused) || refusals.standDown) {
-    return { findings: fresh.findings, memory, isUnfinished: true };
+    return { findings: [...fresh.findings, sumUp(snapshot.members)], memory, isUnfinished: true };
   }
   return {
     action: { kind: 'standDown', set },

@@ -54,8 +54,10 @@ function causes(run: Run, name: string, seen, moments: Moment[], fromMs: number)
     // The error stands until the resizer's next attempt.
     EbsThrottled: () => claims.some(isPending) && faults.hasStruckSince('ModifyVolume', 0),
     InUse: () => claims.some(isOfflineAndPending),
+    // A v1.4 resizer that is down answers our retries no better than v1.2 does.
     FinishedPods: () =>
-      run.resizerVersion === 'v1.2' &&
+      (run.resizerVersion === 'v1.2' ||
+        (run.resizerVersion === 'v1.4' && faults.hasStruckSince('resizer', fromMs))) &&
       claims.some((c) => moments.some((m) => asked.podsOf(c, m).some(asked.hasEnded))),
     NeedsRestart: () => claims.some((c) => asked.awaitsNode(c) && workloadOf(c).needsRestart),
     RestartFailed: () => safety.restartedFor.size > 0,
