@@ -36,9 +36,9 @@ export class FillingDisks {
     return this.writtenBytes(claim.metadata.name, atMs) / capacityOf(claim);
   }
 
-  /** What would keep a day's writing under the threshold, or else a quarter more. */
+  /** What would keep a day's writing well under the threshold, or else a quarter more. */
   largestUsefulSize(claim, threshold: number): number {
-    const share = Math.max(1.25, this.usedShare(claim, DAY) / (0.9 * threshold));
+    const share = Math.max(1.25, this.usedShare(claim, DAY) / (0.85 * threshold));
     return wholeGi(share * capacityOf(claim));
   }
 
