@@ -1,10 +1,11 @@
 import assert from 'node:assert';
 import { z } from 'zod';
+import { KEYS } from '../core/annotations.ts';
 import { syncing } from '../core/findings/set.ts';
 import { hintKey, type ObjectHint } from '../core/hint.ts';
 import { eventAbout } from '../core/kubernetes/event.ts';
 import { anyObjectSchema, view } from '../core/kubernetes/meta.ts';
-import { OBSERVING, type Refusal } from '../core/kubernetes/refusal.ts';
+import { OBSERVING, UNDONE, type Refusal } from '../core/kubernetes/refusal.ts';
 import type { StatefulSet } from '../core/kubernetes/statefulset.ts';
 import type { Tracked } from '../core/record.ts';
 import { absencePagesAtMs, owedSet } from '../core/set/absence.ts';
@@ -96,8 +97,7 @@ function patienceMs({ kind }: SetAction): number {
 
 function changeOf(action: SetAction): string | undefined {
   if (action.kind === 'update') return `${action.set.uid} ${JSON.stringify(action.templates)}`;
-  if (action.kind === 'orphan') return action.saved.resourceVersion;
-  return action.kind === 'restoreManagers' ? action.set.uid : undefined;
+  return action.kind === 'orphan' ? action.saved.resourceVersion : undefined;
 }
 
 async function perform(
@@ -146,9 +146,11 @@ async function perform(
       await cluster.create(KIND, successorOf(action.saved));
       metrics.record({ name: 'StatefulSetRecreations' });
       return;
-    case 'restoreManagers':
-      await cluster.patch(ref, managersPatch(action.saved, action.set));
-      return;
+    case 'restoreManagers': {
+      // It is made under the UID alone, so an old read can repeat it. The reply shows if it stayed.
+      const patched = await cluster.patch(ref, managersPatch(action.saved, action.set));
+      return KEYS.replaces in view(anyObjectSchema, patched).annotations ? UNDONE : undefined;
+    }
     case 'remember':
       return;
   }

@@ -45,9 +45,8 @@ export function decideClaim(snapshot: ClaimSnapshot): ClaimDecision {
   }
   // A label starts no driver call, so its status can wait until the label is seen to have stayed.
   if (patched === undefined || wanted.action?.kind === 'label') return wanted;
-  const note = isRetry ? noteResizerAnnotation(snapshot, memory) : undefined;
-  if (note) return { ...wanted, ...note };
-  return { ...wanted, statusAfter: statusAfter(snapshot, patched, wanted.memory) };
+  const decision = { ...wanted, statusAfter: statusAfter(snapshot, patched, wanted.memory) };
+  return isRetry ? noteResizerAnnotation(snapshot, memory, decision) : decision;
 }
 
 /** One that is still mounted gets a last status, once no driver call can be running. */

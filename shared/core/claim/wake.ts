@@ -76,14 +76,20 @@ export function repairResizerAnnotation(snapshot: ClaimSnapshot): ClaimAction | 
   return isMissing && !refusals.wake ? { kind: 'wake', values: [EBS_DRIVER], attempt } : undefined;
 }
 
-/** Saves a CSI PVC's annotation before its first change: afterwards it could be ours or anyone's. */
+/**
+ * Notes a CSI PVC's annotation at its first change. That it was absent is saved before the change:
+ * after a crash, the value that we added could be anyone's.
+ */
 export function noteResizerAnnotation(
   { claim, volume }: ClaimSnapshot,
   memory: ClaimMemory,
-): Pick<ClaimDecision, 'action' | 'memory'> | undefined {
-  if (volume?.isInTree !== false || memory.resizerAnnotation !== undefined) return undefined;
+  wake: ClaimDecision,
+): ClaimDecision {
+  if (volume?.isInTree !== false || memory.resizerAnnotation !== undefined) return wake;
   const resizerAnnotation = claim.annotations[RESIZER_ANNOTATION] ?? null;
-  return { action: { kind: 'remember' }, memory: { ...memory, resizerAnnotation } };
+  return resizerAnnotation === null
+    ? { ...wake, action: { kind: 'remember' }, memory: { ...memory, resizerAnnotation } }
+    : { ...wake, memory: { ...wake.memory, resizerAnnotation } };
 }
 
 /** An earlier release kept no note, but `managedFields` show an annotation that it added. */

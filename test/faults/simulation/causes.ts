@@ -46,6 +46,10 @@ function causes(run: Run, name: string, seen, moments: Moment[], fromMs: number)
       return then && isPending(then) && capacityOf(then) === capacityOf(claim);
     });
   const wasAway = () => moments.some((moment) => moment.owedSets.size > 0);
+  const hasPersonRemovedPods = () =>
+    ['delete set', 'orphan set', 'delete pod', 'delete claim', 'scale', 'roll out'].some(
+      (act) => run.journal.counts[`user: ${act}`],
+    );
   const wasMeddledWith = () => safety.preemptedSets.size + safety.ambiguousSets.size > 0;
 
   return {
@@ -60,7 +64,8 @@ function causes(run: Run, name: string, seen, moments: Moment[], fromMs: number)
         (run.resizerVersion === 'v1.4' && faults.hasStruckSince('resizer', fromMs))) &&
       claims.some((c) => moments.some((m) => asked.podsOf(c, m).some(asked.hasEnded))),
     NeedsRestart: () => claims.some((c) => asked.awaitsNode(c) && workloadOf(c).needsRestart),
-    RestartFailed: () => safety.restartedFor.size > 0,
+    // A restart is noted before the eviction, so a pod that a person removes then looks evicted.
+    RestartFailed: () => safety.restartedFor.size > 0 || hasPersonRemovedPods(),
     LargerSizePending: () => claims.some((claim) => asked.allocatedOf(claim) > requestOf(claim)),
     NotExpandable: () => seen('StorageClass').some((each) => !each.allowVolumeExpansion),
     GitOpsWouldDelete: () => [...claims, ...sets].some(asked.isForcedByFlux),
@@ -81,7 +86,7 @@ function causes(run: Run, name: string, seen, moments: Moment[], fromMs: number)
           moments.some((m) => asked.podsOf(claim, m).length > 0),
       ),
     UsageUnknown: () =>
-      faults.hasStruckSince('usage', fromMs) || faults.hasStruckSince('stale usage', fromMs),
+      ['failed read', 'stale usage'].some((what) => faults.hasStruckSince(what, fromMs)),
     // Once its manifest is saved, a set that is absent or cannot be read pages whatever the cause.
     RestoreFailed: () =>
       wasAway() ||
@@ -89,11 +94,6 @@ function causes(run: Run, name: string, seen, moments: Moment[], fromMs: number)
         (moments.some((m) => !isLive(m.get(SET, name))) ||
           faults.hasStruckSince('failed read', fromMs))),
     TemplateReverted: wasMeddledWith,
-    SetChanged: () =>
-      wasMeddledWith() ||
-      safety.restartedFor.size > 0 ||
-      ['delete set', 'orphan set', 'delete pod', 'scale', 'roll out'].some(
-        (act) => run.journal.counts[`user: ${act}`],
-      ),
+    SetChanged: () => wasMeddledWith() || safety.restartedFor.size > 0 || hasPersonRemovedPods(),
   };
 }
