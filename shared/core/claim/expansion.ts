@@ -34,6 +34,9 @@ export function currentExpansion(snapshot: ClaimSnapshot): Expansion {
   const toBytes = String(claim.requestBytes);
   const failure = currentFailure(snapshot);
   const isAnswered = known ? known.toBytes === toBytes : failure !== undefined;
+  const volumeBytes = volume && String(volume.capacityBytes);
+  const last = snapshot.memory.expansion;
+  const hasGrown = last !== undefined && last.volumeBytes !== volumeBytes;
   return {
     startedAtMs: nowMs,
     stage: { name: 'controller', sinceMs: nowMs },
@@ -44,7 +47,8 @@ export function currentExpansion(snapshot: ClaimSnapshot): Expansion {
     loweredAfterMs: loweredAfterMs(snapshot),
     largerSinceMs: largerSizePending(snapshot) ? (known?.largerSinceMs ?? nowMs) : undefined,
     lastStep: lastStepOf(snapshot, known),
-    volumeBytes: volume && String(volume.capacityBytes),
+    volumeBytes,
+    volumeGrewAtMs: hasGrown ? nowMs : last?.volumeGrewAtMs,
     failure: failure && failureSchema.parse(failure),
   };
 }

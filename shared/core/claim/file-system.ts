@@ -1,7 +1,8 @@
 import * as say from '../findings/expansion.ts';
 import { neverGrowsUnder, notMounting } from '../findings/pods.ts';
-import { conditionOf, isExpanding } from '../kubernetes/claim.ts';
+import { conditionOf, isExpanding, servedBytes } from '../kubernetes/claim.ts';
 import { growsFileSystem, hasFinished, podsUsing } from '../kubernetes/pod.ts';
+import { roundUpToGi } from '../quantity.ts';
 import { nodeError } from './failure.ts';
 import { entering, type Expansion } from './memory.ts';
 import { withPodCaution } from './pod-caution.ts';
@@ -44,8 +45,12 @@ export function followFileSystem(snapshot: ClaimSnapshot, expansion: Expansion):
   const { sinceMs } = memory.stage;
   // The condition's time is rewritten now and then, so the wait is at least this old.
   const markedAtMs = conditionOf(claim, 'FileSystemResizePending')?.lastTransitionTime ?? sinceMs;
+  // The PV is read after the PVC, so the condition may be about an earlier, smaller size.
+  const isVolumeAhead = BigInt(expansion.volumeBytes ?? 0) > roundUpToGi(servedBytes(claim));
+  const grewAtMs = isVolumeAhead ? (expansion.volumeGrewAtMs ?? 0) : 0;
   const hadItsTime = (startedAtMs: number): boolean =>
-    nowMs >= Math.max(Math.min(sinceMs, markedAtMs), startedAtMs) + settings.restartAfterMs;
+    nowMs >=
+    Math.max(Math.min(sinceMs, markedAtMs), grewAtMs, startedAtMs) + settings.restartAfterMs;
 
   const running = live.filter((pod) => pod.phase === 'Running' && pod.deletedAtMs === undefined);
   const isStuck = running.length > 0 && running.every((pod) => hadItsTime(pod.startedAtMs));

@@ -42,6 +42,8 @@ const expansionSchema = z.object({
     .optional(),
   /** The PV's size at the last look. When it rises, EBS has spent a modification. */
   volumeBytes: bytes.optional(),
+  /** When that size was last seen to change. */
+  volumeGrewAtMs: z.number().optional(),
   /** Since when pods have been in the way, one after another. */
   heldSinceMs: z.number().optional(),
   countsFinishedPods: z.boolean().optional(),

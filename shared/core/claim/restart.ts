@@ -1,12 +1,10 @@
 import type { Finding } from '../findings/finding.ts';
 import * as say from '../findings/pods.ts';
 import { refused } from '../findings/request.ts';
-import { servedBytes } from '../kubernetes/claim.ts';
 import { controllerOf } from '../kubernetes/meta.ts';
 import { hasFinished, podsUsing, takesClaimWithIt, type Pod } from '../kubernetes/pod.ts';
 import { runsOrdinal } from '../kubernetes/statefulset.ts';
 import { permission } from '../policy.ts';
-import { roundUpToGi, smallest } from '../quantity.ts';
 import { DAY_MS } from '../time.ts';
 import type { Expansion, Restart } from './memory.ts';
 import type { ClaimAction, ClaimSnapshot, Progress } from './snapshot.ts';
@@ -34,10 +32,7 @@ export function restartForFileSystem(
     return leftToAPerson('takesClaim');
   if (owner === undefined || !running.every(isReplaced)) return leftToAPerson('noController');
   if (pod === undefined || others.length > 0) return leftToAPerson('severalPods');
-  // The PV is read after the PVC, and may have grown again in between.
-  const handedBytes = roundUpToGi(servedBytes(claim));
-  const volumeBytes = String(smallest(BigInt(memory.volumeBytes ?? handedBytes), handedBytes));
-  const { restartedForBytes = '0' } = memory;
+  const { volumeBytes = memory.toBytes, restartedForBytes = '0' } = memory;
   if (BigInt(restartedForBytes) >= BigInt(volumeBytes)) return leftToAPerson('restartedOnce');
   if (verdict !== 'granted') return leftToAPerson(verdict);
   if (refusals.evict?.kind === 'observing') return leftToAPerson('observing');
