@@ -37,13 +37,14 @@ export const CHAPTERS: Record<string, (stage: Stage) => Promise<void>> = {
     const { world, stack, timeline } = stage;
     const claim = await mountedClaim(stage, 'search', '500Gi');
     const volumeId = await world.volumeIdOf(claim);
-    world.ebs.seedModification(volumeId, world.clock.nowMs() - HOUR_MS, 112 * MINUTE_MS);
+    const endMs = world.clock.nowMs() + 52 * MINUTE_MS;
+    world.clock.at(endMs, () => {
+      timeline.say('EBS', 'reports the modification completed');
+    });
+    world.ebs.seedModification(volumeId, endMs - 2 * HOUR_MS, 2 * HOUR_MS);
     timeline.say('engineer', `annotates search with ${KEYS.size}=750Gi`);
     await world.annotate(claim, { [KEYS.size]: '750Gi' });
     await reach(stage, claim, 'EbsOptimizing');
-    world.clock.at(world.clock.nowMs() + 52 * MINUTE_MS, () => {
-      timeline.say('EBS', 'reports the modification completed');
-    });
     await stack.advance(55 * MINUTE_MS);
     await reach(stage, claim, 'Done');
   },
@@ -126,6 +127,8 @@ async function mountedClaim(
 /** Waits for the status, and fails the story if it does not come. */
 async function reach({ world, stack }: Stage, ref: ObjectRef, reason: Reason): Promise<void> {
   await stack.until(async () => {
+    // Driver calls take time, and our writes wait for them.
+    await stack.advance(10 * SECOND_MS);
     await stack.sweep();
     const raw = await world.admin.get(ref);
     return raw !== undefined && statusOf(view(anyObjectSchema, raw))?.reason === reason;

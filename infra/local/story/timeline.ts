@@ -75,7 +75,10 @@ export class Timeline {
     if (patch?.spec) {
       this.say('headroom', `requests ${patch.spec.resources.requests.storage} for ${name}`);
     }
-    if (RESIZER_ANNOTATION in annotations) this.say('headroom', `wakes the resizer for ${name}`);
+    // Once the PVC is done, the annotation is only being put back.
+    const isWake =
+      RESIZER_ANNOTATION in annotations && !(status.ok && status.value.state === 'done');
+    if (isWake) this.say('headroom', `wakes the resizer for ${name}`);
     if (status.ok && !this.unshown.has(name)) {
       const { state, reason, message } = status.value;
       this.say(
