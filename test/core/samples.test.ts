@@ -75,7 +75,9 @@ test.each([
     decideClaim({ ...facts, nowMs, memory, intent: intentOf(claim, undefined, undefined) });
   const seenMs = Math.max(...events.map(({ atMs }) => atMs));
   const { expansion } = decideAt(seenMs, {}).memory;
-  const earlier = { expansion: { ...expansion, toBytes: toBytes ?? expansion.toBytes } };
+  const earlier = {
+    expansion: { ...expansion, wakes: undefined, toBytes: toBytes ?? expansion.toBytes },
+  };
 
   const first = decideAt(seenMs, { ...earlier, resizerAnnotation: null });
   const decision = first.action ? first : decideAt(seenMs + 10_000, first.memory);
