@@ -4,7 +4,7 @@ import { runBundled, type Mutation } from './bundle.ts';
 const MOST_SEEDS = 200;
 const PATIENCE_MS = 5 * 60_000;
 
-const MUTANTS: (Mutation & { name: string; breaks: RegExp })[] = [
+const MUTANTS: (Mutation & { name: string; breaks: RegExp; from?: number })[] = [
   {
     name: 'a growth with no resourceVersion',
     file: 'shared/reconciler/claim-actions.ts',
@@ -74,6 +74,8 @@ const MUTANTS: (Mutation & { name: string; breaks: RegExp })[] = [
     find: 'isUndone(recentWrites, id, moment)',
     replace: 'false',
     breaks: /fails only where/,
+    // Few seeds ask for a label that admission undoes. `npm run simulate` passes these unmutated.
+    from: 1001,
   },
   {
     name: 'no sweep',
@@ -86,8 +88,8 @@ const MUTANTS: (Mutation & { name: string; breaks: RegExp })[] = [
 
 test.each(MUTANTS)(
   'the simulation catches $name',
-  async ({ breaks, ...mutation }) => {
-    const search = ['--json', '--first-failure', `--seeds=${MOST_SEEDS}`];
+  async ({ breaks, from = 1, ...mutation }) => {
+    const search = ['--json', '--first-failure', `--from=${from}`, `--seeds=${MOST_SEEDS}`];
     const { failures } = await runBundled('simulate.ts', search, mutation);
     expect(failures).toMatchObject([{ promise: expect.stringMatching(breaks) }]);
   },

@@ -87,6 +87,10 @@ describeReal('serve, against a real API server', () => {
     // Its own retries would finish the job without us.
     world.resizers.ebs.stop();
     await server.end('SIGKILL');
+    // Stopped inside a driver call, it would hold our writes back for as long as a call may take.
+    const { conditions } = (await world.admin.get(claim)).status;
+    const status = { conditions: conditions.filter(({ type }) => type !== 'Resizing') };
+    await world.admin.patch(claim, { status }, { subresource: 'status' });
     server = await serve();
 
     await until(async () => (await resizerAnnotation()) !== before);
